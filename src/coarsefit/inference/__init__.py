@@ -1,0 +1,1 @@
+"""Estimates, intervals, audits, checks and designs, written once for every rule."""

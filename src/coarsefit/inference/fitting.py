@@ -1,0 +1,94 @@
+"""The estimate, interval, status and notes of every group."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from coarsefit import progress
+from coarsefit.arrays import Bools, Floats, Ints
+from coarsefit.inference.confidence import Limits
+from coarsefit.inference.estimators import ESTIMATORS
+from coarsefit.inference.intervals import INTERVALS, interval_of
+from coarsefit.inference.maximum import DEPTH, Maximum, maximise
+from coarsefit.inference.methods import Method
+from coarsefit.inference.misfit import poor_fit
+from coarsefit.model.cells import Cells
+from coarsefit.model.hidden import BINOMIAL
+from coarsefit.model.rules import Threshold, is_perfect_alarm
+
+STATUSES = ("ok", "at-zero", "at-limit", "not-identified", "no-data")
+OK, AT_ZERO, AT_LIMIT, NOT_IDENTIFIED, NO_DATA = range(len(STATUSES))
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One entry for each group; NaN where there is no value."""
+
+    rate: Floats
+    low: Floats
+    high: Floats
+    loglik: Floats  # The maximum, whatever the estimator.
+    position: Floats  # Of the maximum.
+    status: Ints
+    notes: Mapping[str, Bools]
+
+
+def estimate(cells: Cells, method: Method | None = None) -> Estimates:
+    method = method or Method()
+    values = np.full((5, cells.groups), np.nan)
+    status = np.full(cells.groups, NO_DATA)
+    notes: dict[str, Bools] = defaultdict(lambda: np.zeros(cells.groups, dtype=np.bool_))
+    depth = max(DEPTH, 1 - np.log(method.confidence.alpha))
+    for block in progress.track(cells.batches(), "Fitting"):
+        top = maximise(cells.take(block), depth)
+        rate, estimator_notes = ESTIMATORS[method.estimator](top)
+        low, high, interval_notes = _interval(top, method)
+        position = np.where(top.identified, top.position, np.nan)
+        rate, low, high = tidy(np.array([np.where(top.identified, rate, np.nan), low, high]))
+        values[:, block] = rate, low, high, top.loglik, position
+        status[block] = np.select(
+            [~top.identified, position == -np.inf, position == np.inf],
+            [NOT_IDENTIFIED, AT_ZERO, AT_LIMIT],
+            OK,
+        )
+        found = {
+            "several-maxima": top.several,
+            **estimator_notes,
+            **interval_notes,
+            "estimate-outside-interval": (rate < low) | (rate > high),
+            }
+        if cells.rule.complete:
+            found["poor-fit"] = poor_fit(top.cells, top.loglik)
+        for note, marked in found.items():
+            notes[note][block] = marked
+    if isinstance(cells.rule, Threshold) and sum(cells.rule.accuracy) < 1:
+        notes["worse-than-chance"] = status != NO_DATA
+    rate, low, high, loglik, position = values
+    return Estimates(rate, low, high, loglik, position, status, dict(notes))
+
+
+def tidy(values: Floats) -> Floats:
+    """Drop the solver's last-digit noise where a short decimal lies within it: 0.625, not 0.62499..."""
+    with np.errstate(all="ignore"):
+        scale = 10 ** (7 - np.floor(np.log10(np.abs(values))))
+        short = np.round(values * scale) / scale
+        return np.where(np.abs(short - values) <= 1e-14 * np.abs(values), short, values)
+
+
+def _interval(top: Maximum, method: Method) -> Limits:
+    cells = top.cells
+    low, high, notes = interval_of(top, INTERVALS[method.interval], method.confidence)
+    if not (is_perfect_alarm(cells.rule) and cells.hidden is BINOMIAL):
+        return Limits(low, high, notes)
+    cases = (
+        (method.if_all_negative, top.rate == 0),
+        (method.if_unpooled, (top.rate > 0) & (cells.total(cells.size) == cells.total())),
+    )
+    for convention, applies in cases:
+        if convention is not None and applies.any():
+            other = interval_of(top, convention[1], method.confidence)
+            low, high = np.where(applies, other[:2], (low, high))
+            notes = {note: marked & ~applies for note, marked in notes.items()} | {convention[0]: applies}
+    return Limits(low, high, notes)

@@ -1,0 +1,73 @@
+"""The one root finder: bracketed, and vectorised over many equations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from coarsefit.arrays import Floats, Ints
+
+# Maps points to the equations' values there, and to their slopes if those are known.
+Evaluate = Callable[[Floats], tuple[Floats, Floats | None]]
+# Gives the `Evaluate` of some of the equations, so that solved ones stop costing time.
+Equations = Callable[[Ints], Evaluate]
+
+FARTHEST = 300.0
+_NEWTON_TOLERANCE = 1e-9  # The error left by a Newton step is about its square.
+_BRACKET_TOLERANCE = 1e-13
+_MOST_STEPS = 400
+
+
+def solve(
+    equations: Equations, positive: Floats, negative: Floats, start: Floats | None = None
+) -> Floats:
+    """A root of each equation, between a point where it is positive and one where it is not.
+
+    The two ends come in either order, may be infinite, and are never evaluated. Steps are
+    Newton's, or secant steps where no slope is given. One that leaves the bracket or shrinks too
+    slowly gives way to bisection, so every equation converges. The unknown is a logarithm or of
+    order one, which makes the absolute tolerance a relative one.
+    """
+    positive, negative = (np.clip(end, -FARTHEST, FARTHEST) for end in (positive, negative))
+    x = (positive + negative) / 2
+    if start is not None:
+        x = np.where((start - positive) * (start - negative) < 0, start, x)
+    roots, rows, done = x.copy(), np.arange(len(x)), np.zeros(len(x), dtype=np.bool_)
+    if not len(x):
+        return roots
+    reach, previous = np.ones_like(x), np.full_like(x, np.nan)
+    last, before_last = np.full_like(x, np.inf), np.full_like(x, np.inf)
+    evaluate = equations(rows)
+    for _ in range(_MOST_STEPS):
+        value, slope = evaluate(x)
+        if np.isnan(value[~done]).any():
+            break
+        above = value > 0
+        positive, negative = np.where(above, x, positive), np.where(above, negative, x)
+        gap = np.where(above, negative, positive) - x
+        width, toward = np.abs(gap), np.sign(gap)
+        tolerance = _BRACKET_TOLERANCE * np.maximum(1, np.abs(x))
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            ahead = -toward * value / ((value - previous) / last if slope is None else slope)
+        if slope is None:
+            # Only a closed bracket ends a secant search, so step just past the root.
+            ahead = np.where(ahead > 0, np.maximum(ahead, tolerance), np.nan)
+        trusted = (ahead > 0) & (ahead < np.minimum(width, 2 * reach))
+        trusted &= ahead <= np.abs(before_last) / 2
+        step = toward * np.where(trusted, ahead, np.minimum(width / 2, reach))
+        step[done | (value == 0)] = 0
+        done |= (value == 0) | (width <= 2 * tolerance)
+        if slope is not None:
+            arrived = (ahead > 0) & (ahead < _NEWTON_TOLERANCE) & ~done
+            step[arrived] = (toward * np.minimum(ahead, width))[arrived]
+            done |= arrived
+        x, previous, before_last, last = x + step, value, last, step
+        reach = np.where(trusted, reach, np.minimum(2 * reach, FARTHEST))
+        if 2 * np.count_nonzero(done) >= len(done):
+            roots[rows[done]] = x[done]
+            if done.all():
+                return roots
+            state = x, positive, negative, reach, previous, last, before_last
+            x, positive, negative, reach, previous, last, before_last = (a[~done] for a in state)
+            rows, done = rows[~done], done[~done]
+            evaluate = equations(rows)
+    raise ArithmeticError("The root finder did not converge. This is a fault in coarsefit.")

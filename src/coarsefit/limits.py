@@ -1,0 +1,34 @@
+"""Every stated limit. docs/limits.md lists them for users."""
+
+POOL_SIZE = 10**12
+POOLS = 10**15  # In one table; below 2^53, so floats count them exactly.
+SMALLEST_AMOUNT = 1e-30
+LARGEST_AMOUNT = 1e30
+GROUPS = 2_000_000
+
+RULE_REPORTS = 10_000
+RULE_COUNT = 10**7  # The largest threshold, or end of a bin.
+TABLE_REPORTS = 100
+TABLE_COUNTS = 1_001
+PATTERN_LENGTH = 12
+RULE_FILE_BYTES = 5_000_000
+
+FRACTION_DIGITS = 100_000
+EXACT_POOLS = 100_000  # Per group, where the exact interval needs a convolution.
+EXACT_SIZES = 500
+LEVEL = 1 - 1e-9
+
+WORKBOOK_BYTES = 1_000_000_000
+WORKBOOK_CELLS = 100_000_000
+EXCEL_ROWS = 1_048_575
+COLUMNS = 16_384
+HEADER_ROW = 200  # The header is looked for among this many rows.
+
+RETESTED_SIZE = 200
+TERMS = 500
+MATRIX_CELLS = 500_000_000
+CURVE_POINTS = 10_000_000
+SIMULATED_POOLS = 100_000_000
+DESIGN_POOLS = 10**9
+CLUSTER_POOLS = 1_000
+UPLOAD_BYTES = 100_000_000

@@ -1,0 +1,1 @@
+"""Rules, hidden distributions and the likelihood of what was recorded."""

@@ -1,0 +1,134 @@
+"""The histogram of (group, size, report): all that the likelihood needs of the data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from coarsefit.arrays import Floats, Ints, blocks, members, run_starts, sum_by
+from coarsefit.model.chances import Chances
+from coarsefit.model.hidden import Hidden
+from coarsefit.model.rule import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """How many pools of each size gave each report, in order of group, size and report.
+
+    For a Poisson count, `size` holds the amount. A group may have no cells.
+    """
+
+    rule: Rule
+    hidden: Hidden
+    groups: int
+    group: Ints
+    size: Floats
+    code: Ints
+    pools: Floats
+
+    @classmethod
+    def tally(
+        cls,
+        rule: Rule,
+        hidden: Hidden,
+        *,
+        size: Floats,
+        code: Ints,
+        pools: Floats,
+        group: Ints | None = None,
+        groups: int = 1,
+    ) -> "Cells":
+        """Cells from rows in any order: equal rows merge and empty ones go."""
+        group = np.zeros(len(code), dtype=np.int64) if group is None else group
+        order = _sort_order(group, size, code)
+        order = order[pools[order] > 0]
+        group, size, code = group[order], size[order], code[order]
+        first = run_starts(group, size, code)
+        merged = sum_by(np.cumsum(first) - 1, pools[order], 0)
+        return cls(rule, hidden, groups, group[first], size[first], code[first], merged)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Group g holds the cells from starts[g] to starts[g + 1]."""
+        return np.searchsorted(self.group, np.arange(self.groups + 1))
+
+    @cached_property
+    def chances(self) -> Chances:
+        return Chances.of(self.rule, self.hidden, self.size, self.code)
+
+    @cached_property
+    def stratum(self) -> Ints:
+        """Each cell's place among the distinct (group, size) pairs."""
+        return np.cumsum(run_starts(self.group, self.size)) - 1
+
+    @cached_property
+    def strata(self) -> "Cells":
+        """The design: one cell for each (group, size), whatever the reports."""
+        first = run_starts(self.stratum)
+        return replace(
+            self,
+            group=self.group[first],
+            size=self.size[first],
+            code=np.zeros(np.count_nonzero(first), dtype=np.int64),
+            pools=sum_by(self.stratum, self.pools, 0),
+        )
+
+    def total(self, per_pool: Floats | float = 1.0) -> Floats:
+        """Each group's sum over its pools of a value that is given for each cell."""
+        return sum_by(self.group, self.pools * per_pool, self.groups)
+
+    def positives(self) -> Floats:
+        """Each group's positive pools; NaN for a rule with no such report."""
+        if not self.rule.positives:
+            return np.full(self.groups, np.nan)
+        return self.total(np.isin(self.code, self.rule.positives).astype(np.float64))
+
+    def take(self, groups: Ints) -> "Cells":
+        """The chosen groups, numbered from 0. A group may be chosen many times."""
+        index, group = members(self.starts, groups)
+        size, code, pools = self.size[index], self.code[index], self.pools[index]
+        return Cells(self.rule, self.hidden, len(groups), group, size, code, pools)
+
+    def batches(self) -> list[Ints]:
+        """The groups that have pools, in runs of a size that is quick to solve together."""
+        cells = np.diff(self.starts)
+        tested = np.flatnonzero(cells)
+        depth = len(self.rule.layers(self.code[:1]).weight)
+        return [tested[block] for block in blocks(cells[tested] * depth + 4) if len(block)]
+
+    def merged(self, parent: Ints, groups: int) -> "Cells":
+        """The same pools, with each group g put into group parent[g]."""
+        return self.retally(group=parent[self.group], groups=groups)
+
+    def retally(
+        self,
+        *,
+        rule: Rule | None = None,
+        size: Floats | None = None,
+        code: Ints | None = None,
+        group: Ints | None = None,
+        groups: int | None = None,
+    ) -> "Cells":
+        """The same pools with some of their keys changed."""
+        return Cells.tally(
+            rule or self.rule,
+            self.hidden,
+            size=self.size if size is None else size,
+            code=self.code if code is None else code,
+            pools=self.pools,
+            group=self.group if group is None else group,
+            groups=self.groups if groups is None else groups,
+        )
+
+
+def _sort_order(group: Ints, size: Floats, code: Ints) -> Ints:
+    """Sort by one packed integer where the keys fit in it, which is several times faster."""
+    if not len(group):
+        return group
+    rank = size.astype(np.int64) if size.max() < 2**20 else None
+    if rank is None or (rank != size).any():
+        rank = np.unique(size, return_inverse=True)[1]
+    sizes, codes = int(rank.max()) + 1, int(code.max()) + 1
+    if (int(group.max()) + 1) * sizes * codes >= 2**63:
+        return np.lexsort((code, rank, group))
+    return np.argsort((group * sizes + rank) * codes + code)

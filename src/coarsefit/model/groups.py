@@ -1,0 +1,70 @@
+"""The labels of groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from coarsefit.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Key:
+    """One grouping column: its distinct labels in natural order, and each group's among them."""
+
+    labels: Sequence[str]
+    index: Ints
+    dated: str = ""  # For labels that are dates: "day", "week", "epiweek", "month" or "year".
+    ordered: bool = False  # Whether the labels' order can stand for time.
+
+    def texts(self) -> list[str]:
+        return list(map(self.labels.__getitem__, self.index.tolist()))
+
+    def take(self, groups: Ints) -> "Key":
+        return replace(self, index=self.index[groups])
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Groups in natural order. With no keys there is one group, of all the pools."""
+
+    keys: Mapping[str, Key] = field(default_factory=dict)
+    count: int = 1
+
+    @classmethod
+    def of_rows(cls, keys: Mapping[str, Key], rows: int) -> tuple["Groups", Ints]:
+        """The distinct groups among labelled rows, and each row's group."""
+        group = np.zeros(rows, dtype=np.int64)
+        count = 1
+        for key in keys.values():
+            group, count = _rank(group * len(key.labels) + key.index, count * len(key.labels))
+        example = np.zeros(count, dtype=np.int64)
+        if keys:
+            example[group] = np.arange(rows)
+        return cls({name: key.take(example) for name, key in keys.items()}, count), group
+
+    def labels(self, group: int) -> dict[str, str]:
+        return {name: key.labels[key.index[group]] for name, key in self.keys.items()}
+
+    def names(self) -> list[str]:
+        """One line of text for each group."""
+        if not self.keys:
+            return ["all pools"] * self.count
+        columns = [key.texts() for key in self.keys.values()]
+        return [", ".join(text or "(blank)" for text in row) for row in zip(*columns, strict=True)]
+
+    def take(self, groups: Ints) -> "Groups":
+        return Groups({name: key.take(groups) for name, key in self.keys.items()}, len(groups))
+
+    def without(self, name: str) -> tuple["Groups", Ints]:
+        """The coarser groups that ignore one key, and each group's parent among them."""
+        return Groups.of_rows({n: key for n, key in self.keys.items() if n != name}, self.count)
+
+
+def _rank(values: Ints, span: int) -> tuple[Ints, int]:
+    """Each value's place among the distinct ones, without a sort where the span is small."""
+    if span <= 4 * len(values):
+        places = np.cumsum(np.bincount(values, minlength=span) > 0)
+        return places[values] - 1, int(places[-1]) if span else 0
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return inverse, len(distinct)

@@ -1,0 +1,105 @@
+"""Pools whose members are known one by one, and may have been retested singly.
+
+Tests are independent given the truth. A member's retest has probability a if the member is
+positive and c if not (both 1 without a retest), and the pool's own report has probability `some`
+if any member is positive and `none` if not.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import comb
+
+from coarsefit.arrays import Floats, Ints, sum_by
+from coarsefit.model.rule import Band, Report, Rule
+from coarsefit.model.rules import Alarm
+
+NOT_RETESTED = 2  # Beside an alarm's own codes: 0 for negative and 1 for positive.
+
+
+def alarm_chances(test: Alarm) -> Floats:
+    """P(code | truth), with axes (truth, code), and 1 for a test that was not made."""
+    return np.c_[test.weights(np.arange(2.0)), [1, 1]]
+
+
+class Members(NamedTuple):
+    """Rows of identical members, in order of pool."""
+
+    pool: Ints
+    count: Floats
+    retest: Ints  # The code of the retest.
+    code: Ints  # For each pool, its own report.
+    pool_test: Alarm
+    retest_test: Alarm
+
+    def sizes(self) -> Floats:
+        return sum_by(self.pool, self.count, len(self.code))
+
+    def retests(self, code: int) -> Floats:
+        """Each pool's members with this retest."""
+        return sum_by(self.pool, self.count * (self.retest == code), len(self.code))
+
+    def possible(self) -> Floats:
+        """For each pool, above 0 if its report and retests can occur together."""
+        c, _ = alarm_chances(self.retest_test)[:, self.retest]
+        none, some = alarm_chances(self.pool_test)[:, self.code]
+        could_be_positive = alarm_chances(self.retest_test)[1, self.retest] > 0
+        pools = len(self.code)
+        chance: Floats = some * (sum_by(self.pool, could_be_positive, pools) > 0)
+        return chance + none * (sum_by(self.pool, c == 0, pools) == 0)
+
+    def as_reports(self) -> tuple[Rule, Ints]:
+        """The rule and codes under which members who share one rate are ordinary pools."""
+        if (self.retest == NOT_RETESTED).all():
+            return self.pool_test, self.code
+        rows = np.c_[self.code, self.retests(0), self.retests(1), self.retests(NOT_RETESTED)]
+        kinds, codes = np.unique(rows.astype(np.int64), axis=0, return_inverse=True)
+        listed = tuple(map(tuple, kinds.tolist()))
+        return Retested(self.pool_test, self.retest_test, listed), codes.ravel()
+
+
+@dataclass(frozen=True)
+class Retested(Rule):
+    """A pool's report with its retests, as one report.
+
+    A kind is the pool's code, and its members retested negative, retested positive and not
+    retested. Only the kinds that were seen are listed.
+    """
+
+    pool_test: Alarm
+    retest_test: Alarm
+    kinds: tuple[tuple[int, ...], ...]
+    complete = False
+
+    @property
+    def name(self) -> str:
+        return self.pool_test.name
+
+    @cached_property
+    def positives(self) -> tuple[int, ...]:
+        return tuple(code for code, kind in enumerate(self.kinds) if kind[0])
+
+    def _bands(self) -> Mapping[Report, Sequence[Band]]:
+        return {
+            f"{self.pool_test.report(code)}, retests {cleared} negative and {found} positive, "
+            f"{rest} not retested": self._kind_bands(code, (cleared, found, rest))
+            for code, cleared, found, rest in self.kinds
+        }
+
+    def _kind_bands(self, code: int, members: Sequence[int]) -> list[Band]:
+        """Given k positive members, every choice of them is equally likely.
+
+        So the retests' probability is the coefficient of x^k in the product of (c + a x), over
+        C(size, k).
+        """
+        ways = np.ones(1)
+        for factor in np.repeat(alarm_chances(self.retest_test).T, members, axis=0):
+            ways = np.convolve(ways, factor)
+        counts = np.arange(len(ways))
+        own = alarm_chances(self.pool_test)[np.minimum(counts, 1), code]
+        weights = own * ways / comb(counts[-1], counts)
+        return [Band(k, k, Fraction(weight)) for k, weight in enumerate(weights.tolist())]
