@@ -38,7 +38,9 @@ def firth(top: Maximum) -> Estimate:
     roots += np.bincount(path.group[falls], minlength=cells.groups)
     position = top.position.copy()
     position[path.group[at_zero]], position[path.group[at_limit]] = -np.inf, np.inf
-    position[path.group[falls]] = scoring.crossings(cells, equation, path, falls, np.zeros(len(falls)))
+    position[path.group[falls]] = scoring.crossings(
+        cells, equation, path, falls, np.zeros(len(falls))
+    )
     rate = np.where(roots > 1, top.rate, cells.hidden.rate(position))
     return Estimate(rate, {"firth-several-roots": (roots > 1) & top.identified})
 
@@ -70,7 +72,11 @@ def bias_adjusted(top: Maximum) -> Floats:
     position = np.where(top.inside, top.position, low)
     moments = likelihood.moments(cells, position)
     with np.errstate(all="ignore"):
-        bias = hidden.stretch(position)[0] * _bias_score(hidden, moments, position) / moments.information
+        bias = (
+            hidden.stretch(position)[0]
+            * _bias_score(hidden, moments, position)
+            / moments.information
+        )
     vanishes = (top.rate == 0) & (np.abs(bias) * cells.total(cells.size) < 1e-4)
     return np.where(top.inside, top.rate - bias, np.where(vanishes, 0.0, np.nan))
 

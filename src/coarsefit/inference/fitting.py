@@ -58,7 +58,7 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
             **estimator_notes,
             **interval_notes,
             "estimate-outside-interval": (rate < low) | (rate > high),
-            }
+        }
         if cells.rule.complete:
             found["poor-fit"] = poor_fit(top.cells, top.loglik)
         for note, marked in found.items():
@@ -90,5 +90,7 @@ def _interval(top: Maximum, method: Method) -> Limits:
         if convention is not None and applies.any():
             other = interval_of(top, convention[1], method.confidence)
             low, high = np.where(applies, other[:2], (low, high))
-            notes = {note: marked & ~applies for note, marked in notes.items()} | {convention[0]: applies}
+            notes = {note: marked & ~applies for note, marked in notes.items()} | {
+                convention[0]: applies
+            }
     return Limits(low, high, notes)

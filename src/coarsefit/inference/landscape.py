@@ -124,7 +124,10 @@ def _all_turns(cells: Cells, best: Floats, depth: float) -> _Turns:
     position = lattice[column]
     while len(group) and reach > 1e-13:
         reach /= 3
-        group, position = np.repeat(group, 3), (position[:, None] + [-2 * reach, 0, 2 * reach]).ravel()
+        group, position = (
+            np.repeat(group, 3),
+            (position[:, None] + [-2 * reach, 0, 2 * reach]).ravel(),
+        )
         tiles = likelihood.sample(cells, group, position, partial(_tile_measure, reach))
         seen.append((group, position, _signs(tiles)))
         best = np.maximum(best, max_by(group, tiles[0], cells.groups))

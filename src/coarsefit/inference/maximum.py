@@ -81,7 +81,9 @@ def maximise(cells: Cells, depth: float = DEPTH) -> Maximum:
     tied = sum_by(hill_group, hill_top >= (best - rounding)[hill_group], cells.groups) > 1
     flat = (min_by(group, value, cells.groups) >= best - rounding) | (curvature[chosen] == 0)
     several = (np.bincount(hill_group) > 1) & ~flat
-    return Maximum(cells, landscape, position[chosen], best, curvature[chosen], ~(tied | flat), several)
+    return Maximum(
+        cells, landscape, position[chosen], best, curvature[chosen], ~(tied | flat), several
+    )
 
 
 def maximum_loglik(cells: Cells) -> tuple[Floats, Floats]:

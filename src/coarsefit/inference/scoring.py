@@ -59,7 +59,9 @@ def trace(cells: Cells, statistic: Statistic, floor: float, ceiling: float) -> T
     return Trace(group, position, states, first, last, changes)
 
 
-def crossings(cells: Cells, statistic: Statistic, path: Trace, changes: Ints, level: Floats) -> Floats:
+def crossings(
+    cells: Cells, statistic: Statistic, path: Trace, changes: Ints, level: Floats
+) -> Floats:
     """The position at which the statistic passes a level, after each of some traced points."""
 
     def restrict(rows: Ints) -> Evaluate:

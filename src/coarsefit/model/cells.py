@@ -1,5 +1,6 @@
 """The histogram of (group, size, report): all that the likelihood needs of the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -46,6 +47,19 @@ class Cells:
         first = run_starts(group, size, code)
         merged = sum_by(np.cumsum(first) - 1, pools[order], 0)
         return cls(rule, hidden, groups, group[first], size[first], code[first], merged)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Cells"]) -> "Cells":
+        """The groups of several sets of cells, numbered on from one set to the next."""
+        offsets = np.cumsum([0, *(part.groups for part in parts)])
+        group = np.concatenate(
+            [part.group + first for part, first in zip(parts, offsets, strict=False)]
+        )
+        size, code, pools = (
+            np.concatenate(field)
+            for field in zip(*((p.size, p.code, p.pools) for p in parts), strict=True)
+        )
+        return cls(parts[0].rule, parts[0].hidden, int(offsets[-1]), group, size, code, pools)
 
     @cached_property
     def starts(self) -> Ints:

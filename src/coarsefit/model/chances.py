@@ -49,7 +49,9 @@ class Chances:
     def possible(self) -> Bools:
         """Whether any count that the pool can hold gives the report."""
         floor, weight, low, _ = self.layers
-        return np.asarray((floor > 0) | ((weight > 0) & (low <= self.hidden.most(self.size))).any(0))
+        return np.asarray(
+            (floor > 0) | ((weight > 0) & (low <= self.hidden.most(self.size))).any(0)
+        )
 
     def at_boundary(self, upper: bool) -> Floats:
         """The probabilities at a rate of 0, or at the limit."""

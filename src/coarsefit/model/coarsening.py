@@ -47,7 +47,9 @@ def _merge_counts(fine: Rule, coarse: Rule, counts: Floats, codes: Ints) -> Ints
             option="to",
         )
     target: dict[int, int] = {}
-    for old, new in zip(fine.likeliest(counts).tolist(), coarse.likeliest(counts).tolist(), strict=True):
+    for old, new in zip(
+        fine.likeliest(counts).tolist(), coarse.likeliest(counts).tolist(), strict=True
+    ):
         if target.setdefault(old, new) != new:
             raise InputError(
                 f"That distinction was erased: the report {quoted(fine.report(old))} does not say "

@@ -56,9 +56,11 @@ class Groups:
     def take(self, groups: Ints) -> "Groups":
         return Groups({name: key.take(groups) for name, key in self.keys.items()}, len(groups))
 
-    def without(self, name: str) -> tuple["Groups", Ints]:
-        """The coarser groups that ignore one key, and each group's parent among them."""
-        return Groups.of_rows({n: key for n, key in self.keys.items() if n != name}, self.count)
+    def without(self, *names: str) -> tuple["Groups", Ints]:
+        """The coarser groups that ignore some keys, and each group's parent among them."""
+        return Groups.of_rows(
+            {n: key for n, key in self.keys.items() if n not in names}, self.count
+        )
 
 
 def _rank(values: Ints, span: int) -> tuple[Ints, int]:

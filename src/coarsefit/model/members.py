@@ -14,7 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import comb
 
-from coarsefit.arrays import Floats, Ints, sum_by
+from coarsefit.arrays import Floats, Ints, run_starts, sum_by
+from coarsefit.model.cells import Cells
+from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.rule import Band, Report, Rule
 from coarsefit.model.rules import Alarm
 
@@ -30,18 +32,18 @@ class Members(NamedTuple):
     """Rows of identical members, in order of pool."""
 
     pool: Ints
-    count: Floats
+    copies: Floats  # The members that each row stands for.
     retest: Ints  # The code of the retest.
     code: Ints  # For each pool, its own report.
     pool_test: Alarm
     retest_test: Alarm
 
     def sizes(self) -> Floats:
-        return sum_by(self.pool, self.count, len(self.code))
+        return sum_by(self.pool, self.copies, len(self.code))
 
     def retests(self, code: int) -> Floats:
         """Each pool's members with this retest."""
-        return sum_by(self.pool, self.count * (self.retest == code), len(self.code))
+        return sum_by(self.pool, self.copies * (self.retest == code), len(self.code))
 
     def possible(self) -> Floats:
         """For each pool, above 0 if its report and retests can occur together."""
@@ -52,8 +54,21 @@ class Members(NamedTuple):
         chance: Floats = some * (sum_by(self.pool, could_be_positive, pools) > 0)
         return chance + none * (sum_by(self.pool, c == 0, pools) == 0)
 
-    def as_reports(self) -> tuple[Rule, Ints]:
-        """The rule and codes under which members who share one rate are ordinary pools."""
+    def cells(self, group: Ints, groups: int) -> Cells:
+        """Members who share one rate are ordinary pools. `group` is given for each row."""
+        rule, code = self._as_reports()
+        first, pools = run_starts(self.pool), np.ones(len(code))
+        return Cells.tally(
+            rule,
+            BINOMIAL,
+            size=self.sizes(),
+            code=code,
+            pools=pools,
+            group=group[first],
+            groups=groups,
+        )
+
+    def _as_reports(self) -> tuple[Rule, Ints]:
         if (self.retest == NOT_RETESTED).all():
             return self.pool_test, self.code
         rows = np.c_[self.code, self.retests(0), self.retests(1), self.retests(NOT_RETESTED)]

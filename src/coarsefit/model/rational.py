@@ -44,7 +44,9 @@ def _band_ways(low: int, high: int, size: int, hit: int, miss: int) -> int:
     if low > high:
         return 0
     if 2 * (high - low) > size:
-        outside = _band_ways(0, low - 1, size, hit, miss) + _band_ways(high + 1, size, size, hit, miss)
+        outside = _band_ways(0, low - 1, size, hit, miss) + _band_ways(
+            high + 1, size, size, hit, miss
+        )
         return int((hit + miss) ** size - outside)
     if miss == 0:
         return int(hit**size) if high == size else 0

@@ -1,7 +1,7 @@
 """Recorded reports: the data that every job takes."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple, Self, overload
@@ -36,11 +36,10 @@ class Origin:
     """Where reports came from."""
 
     name: str = ""
-    options: Mapping[str, object] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     remarks: tuple[str, ...] = ()
-    # Reads the same rows again, grouped also by the columns that a job's options name.
-    reread: "Callable[[Mapping[str, str]], Recorded] | None" = None
+    data: object = None  # The path or dataframe, for a job that needs one more of its columns.
 
 
 class Recorded:
@@ -113,10 +112,10 @@ class Reports(Recorded):
             return NotImplemented
         a, b = self.cells, other.cells
         if (a.rule, a.hidden) != (b.rule, b.hidden):
-            raise InputError("Only reports of one rule, all by size or all by amount, can be joined.")
-        size, pools = np.append(a.size, b.size), np.append(a.pools, b.pools)
-        code = np.append(a.code, b.code)
-        return Reports.of(Cells.tally(a.rule, a.hidden, size=size, code=code, pools=pools))
+            raise InputError(
+                "Only reports of one rule, all by size or all by amount, can be joined."
+            )
+        return Reports.of(Cells.side_by_side([a, b]).merged(np.zeros(2, dtype=np.int64), 1))
 
     def __repr__(self) -> str:
         sizes, measure = np.unique(self.cells.size), self.cells.hidden.measure
@@ -127,10 +126,14 @@ class Reports(Recorded):
     def histogram(self) -> dict[Report, int]:
         """The pools that gave each report, over all sizes."""
         cells = self.cells.retally(size=np.ones_like(self.cells.size))
-        return {self.rule.report(int(c)): int(n) for c, n in zip(cells.code, cells.pools, strict=True)}
+        return {
+            self.rule.report(int(c)): int(n) for c, n in zip(cells.code, cells.pools, strict=True)
+        }
 
     @overload
-    def probability(self, report: Report, rate: Fraction, size: float | None = None) -> Fraction: ...
+    def probability(
+        self, report: Report, rate: Fraction, size: float | None = None
+    ) -> Fraction: ...
     @overload
     def probability(self, report: Report, rate: float, size: float | None = None) -> float: ...
     @overload
@@ -145,7 +148,9 @@ class Reports(Recorded):
         return _like(position, np.exp(chances.log(position.reshape(-1, 1))))
 
     @overload
-    def probabilities(self, rate: Fraction, size: float | None = None) -> dict[Report, Fraction]: ...
+    def probabilities(
+        self, rate: Fraction, size: float | None = None
+    ) -> dict[Report, Fraction]: ...
     @overload
     def probabilities(self, rate: float, size: float | None = None) -> dict[Report, float]: ...
     @overload
@@ -181,7 +186,9 @@ class Reports(Recorded):
         return _like(position, self._loglik(position, histogram))
 
     def _loglik(self, position: Floats, histogram: bool) -> Floats:
-        values: Floats = likelihood.tabulate(self.cells, position.ravel(), likelihood.log_chances)[0, 0]
+        values: Floats = likelihood.tabulate(self.cells, position.ravel(), likelihood.log_chances)[
+            0, 0
+        ]
         return values + likelihood.log_orderings(self.cells) if histogram else values
 
     def _position(self, rate: Any) -> Floats:
@@ -191,7 +198,9 @@ class Reports(Recorded):
         hidden = self.cells.hidden
         sizes = np.unique(self.cells.size) if size is None else _one_each(size, hidden.measure, 1)
         if len(sizes) != 1:
-            raise InputError(f"These pools do not share one {hidden.measure}; say which with size=.")
+            raise InputError(
+                f"These pools do not share one {hidden.measure}; say which with size=."
+            )
         _require_sizes(hidden, sizes)
         validity.require_served(self.rule, hidden, sizes)
         return sizes

@@ -18,7 +18,10 @@ def simulate(design: Cells, position: Floats, generator: np.random.Generator) ->
     first, width = possible_codes(strata, at)
     # Many pools are dealt out among the reports at once; few are drawn one by one.
     dealt = np.flatnonzero(strata.pools >= width.max(initial=0))
-    drawn = np.repeat(np.arange(len(at)), np.where(strata.pools < width.max(initial=0), strata.pools, 0).astype(np.int64))
+    drawn = np.repeat(
+        np.arange(len(at)),
+        np.where(strata.pools < width.max(initial=0), strata.pools, 0).astype(np.int64),
+    )
     codes = first[dealt, None] + np.arange(width[dealt].max(initial=1))
     stratum = np.repeat(dealt, codes.shape[1])
     chances = Chances.of(design.rule, design.hidden, strata.size[stratum], codes.ravel())

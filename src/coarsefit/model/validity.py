@@ -53,12 +53,16 @@ def require_pools(pools: Floats, option: str, refuse: Refuse = refuse_plainly) -
     refuse(
         ~((pools >= 0) & (pools <= limits.POOLS) & (pools == np.floor(pools))),
         option,
-        lambda row: f"A number of pools must be a whole number from 0 to {limits.POOLS:,}, "
-        f"not {pools[row]:.15g}.",
+        lambda row: (
+            f"A number of pools must be a whole number from 0 to {limits.POOLS:,}, "
+            f"not {pools[row]:.15g}."
+        ),
     )
 
 
-def require_served(rule: Rule, hidden: Hidden, size: Floats, refuse: Refuse = refuse_plainly) -> None:
+def require_served(
+    rule: Rule, hidden: Hidden, size: Floats, refuse: Refuse = refuse_plainly
+) -> None:
     """The rule has a report for every count that these pools can hold."""
     if hidden is POISSON and (rule.size is not None or rule.most < np.inf):
         raise InputError(
@@ -75,8 +79,10 @@ def require_served(rule: Rule, hidden: Hidden, size: Floats, refuse: Refuse = re
     refuse(
         hidden.most(size) > rule.most,
         "size",
-        lambda row: f"The rule {rule} has no report for counts above {rule.most}, which a pool of "
-        f"size {size[row]:.15g} can hold. Leave the last bin open, like 4+.",
+        lambda row: (
+            f"The rule {rule} has no report for counts above {rule.most}, which a pool of "
+            f"size {size[row]:.15g} can hold. Leave the last bin open, like 4+."
+        ),
     )
 
 
@@ -88,9 +94,11 @@ def require_possible(
     refuse(
         ~Chances.of(rule, hidden, size, code).possible,
         "report",
-        lambda row: f"Under the rule {rule}, a pool of {hidden.measure} {size[row]:.15g} cannot "
-        f"give the report {quoted(rule.report(int(code[row])))}. Check --rule and "
-        f"--{hidden.measure}.",
+        lambda row: (
+            f"Under the rule {rule}, a pool of {hidden.measure} {size[row]:.15g} cannot "
+            f"give the report {quoted(rule.report(int(code[row])))}. Check --rule and "
+            f"--{hidden.measure}."
+        ),
     )
 
 
@@ -107,5 +115,7 @@ def unknown_report(rule: Rule, report: object) -> str:
     """The sentence that says which reports a rule does give."""
     known = listed(rule.reports) if rule.reports else "whole numbers from 0 up"
     if len(rule.reports) > 12:
-        known = f"{quoted(rule.reports[0])}, {quoted(rule.reports[1])}, ... {quoted(rule.reports[-1])}"
+        known = (
+            f"{quoted(rule.reports[0])}, {quoted(rule.reports[1])}, ... {quoted(rule.reports[-1])}"
+        )
     return f"{quoted(report)} is not a report of the rule {rule}, which gives {known}."

@@ -45,7 +45,7 @@ def blaker(top: Maximum, confidence: Confidence) -> Limits:
 
 def _limits(top: Maximum, confidence: Confidence, refine: bool) -> Limits:
     cells = top.cells
-    order = _report_order(cells)
+    order = report_order(cells)
     sizes = np.diff(cells.strata.starts)
     simple = np.full(cells.groups, True) if order is None else (sizes == 1) & (len(order) == 2)
     _require_tractable(cells.total()[~simple], sizes[~simple])
@@ -68,7 +68,7 @@ def _limits(top: Maximum, confidence: Confidence, refine: bool) -> Limits:
     return Limits(cells.hidden.rate(ends[-1]), cells.hidden.rate(ends[1]), {})
 
 
-def _report_order(cells: Cells) -> Ints | None:
+def report_order(cells: Cells) -> Ints | None:
     """The reports from lowest to highest; None for an open count."""
     require_complete(cells.rule)
     if not cells.rule.reports:
@@ -149,7 +149,9 @@ class _Test:
         def excess(rows: Ints, position: Floats) -> Floats:
             near = self._near(rows, position)
             smooth = near + self._far(rows, position, gap[rows]) - self._confidence.alpha
-            return np.maximum(smooth, near - self._far(rows, position, np.maximum(gap[rows] - 1, 1)))
+            return np.maximum(
+                smooth, near - self._far(rows, position, np.maximum(gap[rows] - 1, 1))
+            )
 
         return _last_positive(excess, rows, inner, outer, outer - self._side * 1e-3)
 
@@ -167,7 +169,9 @@ class _Test:
 
     def _near(self, rows: Ints, position: Floats) -> Floats:
         """The tail that holds the observed T, and that shrinks as the rate moves outward."""
-        return self._tails(rows, position, np.full(len(rows), float(self._side > 0)), self._side < 0)
+        return self._tails(
+            rows, position, np.full(len(rows), float(self._side > 0)), self._side < 0
+        )
 
     def _far(self, rows: Ints, position: Floats, gap: Floats) -> Floats:
         """The opposite tail, from `gap` steps past the observed T."""

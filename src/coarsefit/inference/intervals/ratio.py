@@ -48,7 +48,9 @@ def positions_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats
     with np.errstate(divide="ignore", invalid="ignore"):
         away = np.sqrt(2 * (land.value[inner] - level[groups]) / -land.curvature[inner])
     from_boundary = np.log(drop / cells.total(cells.size))[groups]
-    start = np.where(np.isfinite(ends[crossing]), ends[crossing] + outward * np.fmin(away, 3), from_boundary)
+    start = np.where(
+        np.isfinite(ends[crossing]), ends[crossing] + outward * np.fmin(away, 3), from_boundary
+    )
 
     def restrict(rows: Ints) -> Evaluate:
         part, target = cells.take(groups[rows]), level[groups[rows]]

@@ -50,6 +50,25 @@ class RoundedScore:
             for i in np.flatnonzero(self._bound(side * weights, inner, tail) >= tail):
                 yield inner[i], outer[i], self._tails(weights[i])
 
+    def power(self, null: float, truth: float, side: int, tail: float) -> float:
+        """The probability, at the true position, that the test rejects the null one on one side."""
+        whole = self._whole(self._weights(np.array([_STRETCH * np.round(null / _STRETCH)]))[0])
+        laws = (
+            _convolve(self._probabilities(np.array([at]))[0], whole, self._pools)
+            for at in (null, truth)
+        )
+        (start, mass), (true_start, true_mass) = laws
+        values = true_start + np.arange(len(true_mass))
+        if side < 0:
+            return float(true_mass[values < start + np.count_nonzero(np.cumsum(mass) < tail)].sum())
+        rejected = np.count_nonzero(np.cumsum(mass[::-1]) < tail)
+        return float(true_mass[values >= start + len(mass) - rejected].sum())
+
+    @staticmethod
+    def _whole(weights: Floats) -> Ints:
+        whole = weights.astype(np.int64)
+        return whole // max(int(np.gcd.reduce(whole, None)), 1)
+
     def _probabilities(self, position: Floats) -> Floats:
         """P(report), with axes (positions, sizes, reports)."""
         return np.exp(self._chances.log(position[:, None])).reshape(-1, *self._seen.shape)
@@ -76,16 +95,20 @@ class RoundedScore:
         with np.errstate(all="ignore"):
             tilt = np.sqrt(-2 * np.log(tail) / variance)
             growth = np.log((chance * np.exp(-tilt[:, None, None] * centred)).sum(axis=-1))
-            bound = np.fmin(variance / (variance + short**2), np.exp(growth @ self._pools - tilt * short))
+            bound = np.fmin(
+                variance / (variance + short**2), np.exp(growth @ self._pools - tilt * short)
+            )
         return np.where(short > 1e-6, bound, 1.0)
 
     def _tails(self, weights: Floats) -> Callable[[Ints, Floats, Floats, bool], Floats]:
-        whole = weights.astype(np.int64) // max(int(np.gcd.reduce(weights.astype(np.int64), None)), 1)
+        whole = self._whole(weights)
         observed = int((self._seen * whole).sum())
 
         @lru_cache(maxsize=2)
         def law(position: float) -> tuple[int, Floats, Floats]:
-            start, mass = _convolve(self._probabilities(np.array([position]))[0], whole, self._pools)
+            start, mass = _convolve(
+                self._probabilities(np.array([position]))[0], whole, self._pools
+            )
             return start, np.r_[0, np.cumsum(mass)], np.r_[np.cumsum(mass[::-1])[::-1], 0]
 
         def tails(_: Ints, position: Floats, offset: Floats, upper: bool) -> Floats:
@@ -117,7 +140,9 @@ def _convolve(chance: Floats, weights: Ints, pools: Floats) -> tuple[int, Floats
     turn = np.exp(-2j * np.pi * np.arange(length) / length)
     for size in np.argsort(-pools * (1 - chance.max(axis=1))):
         if weights.shape[1] * len(live) < 8 * length:
-            factor = (chance[size, :, None] * turn[np.outer(weights[size], live) & (length - 1)]).sum(0)
+            factor = (
+                chance[size, :, None] * turn[np.outer(weights[size], live) & (length - 1)]
+            ).sum(0)
         else:
             factor = np.fft.rfft(np.bincount(weights[size] % length, chance[size], length))[live]
         product *= factor ** int(pools[size])

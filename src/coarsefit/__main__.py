@@ -1,0 +1,3 @@
+from coarsefit.cli import main
+
+main()

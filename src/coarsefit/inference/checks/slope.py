@@ -1,0 +1,62 @@
+"""The slope b in log(-log P(no success)) = a + b log(size), which is 1 for independent trials."""
+
+import numpy as np
+
+from coarsefit.arrays import Floats, Ints, sum_by
+from coarsefit.inference.roots import Evaluate, solve
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+
+_STEEPEST = 30.0
+
+
+def fit_slopes(cells: Cells, position: Floats, family: Ints) -> tuple[Floats, Floats]:
+    """One slope for each family of groups, with its standard error from the expected information.
+
+    Each group has its own intercept, and an interior maximum at `position`. `family` is sorted and
+    has no gaps. NaN where the likelihood keeps rising with the slope.
+    """
+    families = int(family[-1]) + 1
+    lever = np.log(cells.size) - (cells.total(np.log(cells.size)) / cells.total())[cells.group]
+
+    def positions(excess: Floats) -> Floats:
+        """Each cell's position, with the best intercepts for slopes of 1 + excess."""
+        offset = excess[family][cells.group] * lever
+
+        def restrict(rows: Ints) -> Evaluate:
+            def evaluate(intercept: Floats) -> tuple[Floats, Floats]:
+                every = position.copy()
+                every[rows] = intercept
+                terms = cells.chances.terms(np.clip(every[cells.group] + offset, -200, 200))
+                return cells.total(terms.slope)[rows], cells.total(terms.curvature)[rows]
+
+            return evaluate
+
+        intercept = solve(restrict, position - 60, position + 60, position)
+        return np.clip(intercept[cells.group] + offset, -200, 200)
+
+    def profile(excess: Floats) -> tuple[Floats, Floats]:
+        """The score for the slope and its information, net of the intercepts."""
+        at = positions(excess)
+        each = likelihood.pool_moments(cells.rule, cells.hidden, cells.size, at).information
+        centred = lever - (cells.total(each * lever) / (cells.total(each) + 1e-300))[cells.group]
+        score, information = (
+            cells.total(cells.chances.terms(at).slope * centred),
+            cells.total(each * centred**2),
+        )
+        return sum_by(family, score, families), sum_by(family, information, families)
+
+    def restrict(rows: Ints) -> Evaluate:
+        def evaluate(excess: Floats) -> tuple[Floats, None]:
+            every = np.zeros(families)
+            every[rows] = excess
+            score, information = profile(every)
+            return np.where(information > 1e-12, score, 0.0)[rows], None
+
+        return evaluate
+
+    far = np.full(families, _STEEPEST)
+    excess = solve(restrict, -far, far)
+    information = profile(excess)[1]
+    found = (information > 1e-6) & (np.abs(excess) < _STEEPEST - 1e-6)
+    return np.where(found, 1 + excess, np.nan), np.where(found, information, np.nan) ** -0.5

@@ -1,0 +1,1 @@
+"""What a study will be able to say, before it is made."""

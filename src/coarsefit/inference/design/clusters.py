@@ -1,0 +1,110 @@
+"""Rates that vary between clusters, with a given mean and intra-cluster correlation (icc)."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_expit
+
+from coarsefit.arrays import BLOCK, Floats, Ints, blocks
+from coarsefit.errors import InputError
+from coarsefit.inference.design.outcomes import every_outcome
+from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.links import LINKS
+from coarsefit.inference.normal_spread import centre_for, correlation
+from coarsefit.inference.roots import Evaluate, solve
+from coarsefit.model import likelihood
+from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
+
+FORMS = {BINOMIAL: ("beta", "logitnorm", "cloglognorm"), POISSON: ("gamma", "lognorm")}
+_STEP = 0.02
+
+
+class Spread(NamedTuple):
+    """A distribution of the position on fine nodes."""
+
+    position: Floats
+    weight: Floats
+    scores: Floats  # The derivatives of the log-density in its two parameters.
+    sensitivity: Floats  # Those of its mean rate.
+
+
+@lru_cache(maxsize=64)
+def _spread(hidden: Hidden, form: str, rate: float, icc: float) -> Spread:
+    if form.endswith("norm"):
+        link = LINKS[form.removesuffix("norm")]
+
+        def restrict(_: Ints) -> Evaluate:
+            def evaluate(log_sd: Floats) -> tuple[Floats, None]:
+                sd = float(np.exp(log_sd[0]))
+                return np.log([correlation(link, centre_for(link, rate, sd), sd) / icc]), None
+
+            return evaluate
+
+        sd = float(np.exp(solve(restrict, np.full(1, 3.4), np.full(1, -20.0), np.zeros(1))[0]))
+        z = np.arange(-10, 10 + min(2 * sd, 10), _STEP / max(1, sd / 2))
+        position = link.position(centre_for(link, rate, sd) + sd * z)
+        logs, scores = -(z**2) / 2, np.array([z, z**2])
+    else:
+        a, b = (1 / icc - 1) * rate, (1 / icc - 1) * (1 - rate / hidden.limit)
+        # Nodes crowd around the bulk and thin out along tails that may be very long.
+        width = min(1.0, float(np.sqrt(1 / a + (hidden is BINOMIAL) / b)))
+        ends = np.arcsinh(np.array([-40 / a - 10 * width, 40 / min(a, b) + 10 * width]) / width)
+        y = np.arange(*ends, _STEP / 4)
+        x = np.log(max(a, 1) / b) + width * np.sinh(y)
+        link = LINKS["logit" if hidden is BINOMIAL else "log"]
+        position = link.position(x)
+        scores = np.array(
+            [log_expit(x), log_expit(-x)] if hidden is BINOMIAL else [x, -np.exp(position)]
+        )
+        logs = a * scores[0] + b * scores[1] + np.log(np.cosh(y))
+    weight = np.exp(logs - logs.max())
+    kept = weight > 1e-30
+    position, weight, scores = position[kept], weight[kept] / weight.sum(), scores[:, kept]
+    scores = scores - (scores @ weight)[:, None]
+    scores /= np.sqrt(scores**2 @ weight)[:, None]
+    return Spread(position, weight, scores, scores @ (weight * hidden.rate(position)))
+
+
+def spread(setting: Setting, rate: float) -> Spread:
+    """With no clustering, all the weight is on the rate itself."""
+    if not setting.icc:
+        return Spread(setting.position(rate), np.ones(1), np.zeros((2, 1)), np.zeros(2))
+    return _spread(setting.hidden, setting.form, rate, setting.icc)
+
+
+def variance(setting: Setting, plan: Plan, rate: float) -> float:
+    """The large-sample variance of the estimated mean rate. The icc counts as estimated too."""
+    if not setting.icc:
+        information = float(setting.information(np.array(plan.sizes), rate) @ plan.pools)
+        return 1 / information if information > 1e-300 else np.inf
+    nodes = spread(setting, rate)
+    bulk = nodes.position[np.cumsum(nodes.weight[::-1])[::-1] > 1e-10].max()
+    cells = every_outcome(setting, Plan.of(plan.sizes[0], plan.cluster_pools), bulk)
+    if cells is None:
+        raise InputError(
+            f"Under the rule {setting.rule}, a cluster of {plan.cluster_pools} such pools has too "
+            "many outcomes to sum over. Use fewer pools in a cluster, or a coarser rule.",
+            option="cluster-pools",
+        )
+    fisher = np.zeros((2, 2))
+    for block in blocks(np.full(cells.groups, len(nodes.weight)), 64 * BLOCK):
+        part = cells.take(block)
+        (logs,) = likelihood.tabulate(part, nodes.position, likelihood.log_chances)
+        joint = np.exp(logs + likelihood.log_orderings(part)[:, None]) * nodes.weight
+        gradient = joint @ nodes.scores.T
+        fisher += (gradient.T / (joint.sum(axis=1) + 1e-300)) @ gradient
+    if np.linalg.det(fisher) <= 1e-12 * fisher[0, 0] * fisher[1, 1]:
+        return np.inf
+    return float(nodes.sensitivity @ np.linalg.solve(fisher, nodes.sensitivity)) / plan.clusters
+
+
+def all_pools(setting: Setting, rate: float, clusters: float, log_chance: Floats) -> float:
+    """The probability that something holds in every cluster, given its log at each node."""
+    weight = spread(setting, rate).weight
+    fails = weight @ -np.expm1(log_chance)
+    return float(
+        np.exp(clusters * np.log1p(-fails))
+        if fails < 0.5
+        else (weight @ np.exp(log_chance)) ** clusters
+    )

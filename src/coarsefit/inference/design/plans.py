@@ -1,0 +1,100 @@
+"""A plan of pools, and the setting in which plans are judged."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from coarsefit.arrays import Floats
+from coarsefit.inference.methods import Method
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+from coarsefit.model.chances import Chances
+from coarsefit.model.hidden import BINOMIAL, Hidden
+from coarsefit.model.rule import Rule
+
+
+class Plan(NamedTuple):
+    """So many pools of each size or amount. In clusters, each has `cluster_pools` of them."""
+
+    sizes: tuple[float, ...]
+    pools: tuple[int, ...]
+    cluster_pools: int = 1
+
+    @classmethod
+    def of(cls, size: float, pools: int, cluster_pools: int = 1) -> "Plan":
+        return cls((float(size),), (int(pools),), cluster_pools)
+
+    @property
+    def total(self) -> int:
+        return sum(self.pools)
+
+    @property
+    def trials(self) -> float:
+        return float(np.dot(self.sizes, self.pools))
+
+    @property
+    def clusters(self) -> float:
+        return self.total / self.cluster_pools
+
+    def __str__(self) -> str:
+        return " + ".join(
+            f"{n:,} x {size:.10g}" for size, n in zip(self.sizes, self.pools, strict=True)
+        )
+
+
+class Costs(NamedTuple):
+    trial: float = 0.0  # Per unit of amount, for an amount.
+    pool: float = 0.0
+    cluster: float = 0.0
+
+    def of(self, plan: Plan) -> float:
+        return self.trial * plan.trials + self.pool * plan.total + self.cluster * plan.clusters
+
+
+@dataclass(frozen=True)
+class Setting:
+    rule: Rule
+    hidden: Hidden
+    method: Method = field(default_factory=Method)
+    icc: float = 0.0
+    form: str = "beta"  # How the rate varies between clusters.
+    seed: int = 0
+
+    def position(self, rate: float) -> Floats:
+        return self.hidden.position(np.array([rate]))
+
+    def design(self, plan: Plan) -> Cells:
+        """The plan's pools as one group, with placeholder reports."""
+        size, pools = np.array(plan.sizes), np.array(plan.pools, dtype=np.float64)
+        return Cells.tally(
+            self.rule, self.hidden, size=size, code=np.zeros(len(size), dtype=np.int64), pools=pools
+        )
+
+    def information(self, size: Floats, rate: float, rule: Rule | None = None) -> Floats:
+        """The Fisher information about the rate in one pool of each size."""
+        position = self.position(rate)
+        each = likelihood.pool_moments(rule or self.rule, self.hidden, size, position).information
+        return each / self.hidden.stretch(position)[0] ** 2
+
+    def chance(self, code: int, size: Floats, position: Floats) -> Floats:
+        """log P(report) for each size."""
+        size, position = np.broadcast_arrays(size, position)
+        return Chances.of(self.rule, self.hidden, size, np.full(len(size), code)).log(position)
+
+    def all_positive(self, plan: Plan, position: Floats) -> Floats:
+        """At each position, the log-probability that every pool gives its highest report."""
+        logs = np.zeros(len(position))
+        for size, pools in zip(plan.sizes, plan.pools, strict=True):
+            most = self.hidden.most(np.array([size]))
+            code = (
+                self.rule.positives[0] if self.rule.positives else int(self.rule.likeliest(most)[0])
+            )
+            logs += pools * self.chance(code, np.array([size]), position)
+        return logs
+
+    def tidy_sizes(self, sizes: Floats) -> Floats:
+        """Distinct sizes that one could really use: whole, or amounts of two digits."""
+        if self.hidden is BINOMIAL:
+            return np.unique(np.maximum(np.round(sizes), 1))
+        return np.unique([float(f"{size:.2g}") for size in sizes])

@@ -1,0 +1,127 @@
+"""The population's mean rate when rates vary between clusters.
+
+The model is a random intercept with no covariates. Its parameters are changed to the link of the
+population mean, so that the mean has a profile likelihood, and an angle whose sine gives the sd.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from coarsefit.arrays import Floats
+from coarsefit.inference.confidence import Confidence
+from coarsefit.inference.links import Link, choose_link
+from coarsefit.inference.maximum import maximise
+from coarsefit.inference.newton import Objective, Point, climb, profile_limit
+from coarsefit.inference.normal_spread import centre_for, correlation, population_mean
+from coarsefit.inference.regression.outcomes import PoolOutcomes
+from coarsefit.inference.regression.random_intercept import marginal
+from coarsefit.inference.regression.study import Study
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+
+LARGEST_SD = 3.0  # Rates 400 times apart, from one sd below the centre to one above.
+_FIRST_ANGLES = (0.2, 0.9)
+_MEAN = np.array([1.0, 0.0])
+
+
+class Clustered(NamedTuple):
+    """NaN where there is no value."""
+
+    rate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    loglik: float = np.nan
+    icc: float = np.nan
+    design_effect: float = np.nan
+    sd: float = np.nan
+
+
+def fit_clustered(clusters: Cells, confidence: Confidence) -> Clustered:
+    """`clusters` has a group for each of two or more clusters, and their rate is identified."""
+    hidden, link = clusters.hidden, choose_link(None, clusters.hidden)
+    top = maximise(clusters.merged(np.zeros(clusters.groups, dtype=np.int64), 1))
+    outcomes = PoolOutcomes(clusters.rule, hidden, clusters.size, clusters.code, clusters.pools)
+    objective = _in_the_mean(
+        marginal(Study(np.ones((len(clusters.size), 1)), outcomes, link, clusters.group)), link
+    )
+    low, high = likelihood.search_range(top.cells)
+    level = link.predictor(np.where(top.inside, top.position, np.minimum(low + np.log(1e7), high)))[
+        0
+    ]
+    starts = [] if top.at_edge[0] else [np.array([level, angle]) for angle in _FIRST_ANGLES]
+    best = max(
+        (climb(objective, x) for x in starts),
+        key=lambda s: s.point.value + 1e-4 * s.converged,
+        default=None,
+    )
+
+    quantile = -float(stdtrit(clusters.groups - 1, confidence.tail))
+    drop = -np.log(confidence.alpha) if top.at_edge[0] else quantile**2 / 2
+    if best is None or not (top.inside[0] or best.point.value > top.loglik[0] + 1e-4):
+        way = -float(np.sign(top.position[0]))
+        found, x = (
+            Clustered(top.rate[0], loglik=top.loglik[0]),
+            np.array([min(level, 10) - 12 * way, 0.2]),
+        )
+        steps = {way: way * 8 * _MEAN}
+    elif best.converged:
+        x, sd = best.x, abs(LARGEST_SD * np.sin(best.x[1]))
+        sd, rate = sd * (sd > 1e-4), float(link.rate(x[:1])[0])
+        variance = np.linalg.pinv(-best.point.hessian, hermitian=True)[0, 0]
+        alike = (
+            -objective.evaluate(np.array([level, 0.0])).hessian[0, 0] if top.inside[0] else np.nan
+        )
+        icc = correlation(link, centre_for(link, rate, sd), sd) if sd else 0.0
+        found = Clustered(
+            rate, loglik=best.point.value, icc=icc, design_effect=variance * alike, sd=sd
+        )
+        steps = {
+            way: way * _MEAN * np.clip(quantile * np.sqrt(abs(variance)), 1e-6, 2)
+            for way in (-1, 1)
+        }
+    else:
+        return Clustered()
+
+    ends = {-1.0: -np.inf, 1.0: np.inf}
+    for way, step in steps.items():
+        if confidence.side != ("lower" if way > 0 else "upper"):
+            # The profile may peak at a small sd or at a large one, so follow both.
+            limits = [
+                profile_limit(
+                    objective,
+                    np.array([x[0], angle]),
+                    _MEAN,
+                    step,
+                    found.loglik - drop,
+                    farthest=12,
+                )
+                for angle in (_FIRST_ANGLES[0], 1.3)
+            ]
+            ends[way] = way * np.fmax(*(way * np.array(limits)))
+    return found._replace(
+        low=link.rate(np.array(ends[-1])).item(), high=link.rate(np.array(ends[1])).item()
+    )
+
+
+def _in_the_mean(inner: Objective, link: Link) -> Objective:
+    def evaluate(x: Floats) -> Point:
+        rate, slope, curvature = (
+            term.item()
+            for term in link.rate_terms(np.clip(x[:1], -150, 150 if link.hidden.limit > 1 else 28))
+        )
+        sd, turn = LARGEST_SD * np.sin(x[1]), LARGEST_SD * np.cos(x[1])
+        centre = centre_for(link, rate, sd)
+        _, (rise,), (bend,) = population_mean(link, np.array([centre]), sd)
+        # Differentiate mean(centre, sd) = rate(x[0]) twice, for the centre's derivatives in x.
+        first = np.array([[slope / rise[0], -rise[1] * turn / rise[0]], [0, turn]])
+        sd_second = np.diag([0, -sd])
+        centre_second = (
+            np.diag([curvature, 0]) - first.T @ bend @ first - rise[1] * sd_second
+        ) / rise[0]
+        value, gradient, hessian = inner.evaluate(np.array([centre, sd]))
+        second = first.T @ hessian @ first + gradient[0] * centre_second + gradient[1] * sd_second
+        return Point(value, gradient @ first, second)
+
+    return Objective(evaluate, lambda step: float(abs(step[0]) + 8 * abs(step[1])), inner.noise)

@@ -1,0 +1,314 @@
+"""A fitted regression: its maximum, and what is known of any contrast of its coefficients."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, ndtr, stdtr, stdtrit
+
+from coarsefit.arrays import Floats
+from coarsefit.inference.confidence import Confidence
+from coarsefit.inference.maximum import DEPTH, maximise
+from coarsefit.inference.newton import Objective, Summit, climb, complement, profile, profile_limit
+from coarsefit.inference.normal_spread import population_mean
+from coarsefit.inference.regression.basis import Basis, leans_on, orthonormalise
+from coarsefit.inference.regression.random_intercept import marginal
+from coarsefit.inference.regression.separation import Separation, find_separation
+from coarsefit.inference.regression.study import Study
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+
+_FIRST_SD, _LARGEST_SD = 0.5, 10.0
+_QUADRATURE_ERROR = 1e-4
+_RANDOM_STARTS = 6
+_MOST_PROFILED = 200
+
+
+class Contrasts(NamedTuple):
+    """NaN where the data do not determine a value."""
+
+    estimate: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    p_value: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The parameters x are the coefficients on `basis`, and then the sd if `random`."""
+
+    study: Study
+    basis: Basis
+    objective: Objective
+    summit: Summit
+    separation: Separation
+    starts: list[Floats]
+    random: bool
+    fixed_loglik: float
+    several: bool
+    at_edge: bool
+
+    @property
+    def loglik(self) -> float:
+        return self.summit.point.value
+
+    @property
+    def parameters(self) -> int:
+        return len(self.summit.x)
+
+    @property
+    def clusters(self) -> int:
+        return 0 if self.study.cluster is None else len(self.study.cluster_starts)
+
+    @property
+    def robust(self) -> bool:
+        return self.study.cluster is not None and not self.random
+
+    @property
+    def sd(self) -> float:
+        sd = abs(float(self.summit.x[-1])) if self.random else 0.0
+        return sd if sd > 1e-4 else 0.0
+
+    @cached_property
+    def expected(self) -> Floats | None:
+        """The expected information, where it is simple to have; else the observed one serves."""
+        return None if self.random else self.study.expected_information(self.summit.x)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the parameters, in the directions that are not free."""
+        held = complement(self._padded(self.separation.free.T))
+        information = -self.summit.point.hessian if self.expected is None else self.expected
+        bread = (
+            held @ np.linalg.pinv(held.T @ information @ held, rtol=1e-15, hermitian=True) @ held.T
+        )
+        if not self.robust:
+            return bread
+        pulls = self.study.cluster_scores(self.summit.x) @ bread
+        return (
+            pulls.T @ pulls * (self.clusters / (self.clusters - 1) if self.clusters > 1 else np.nan)
+        )
+
+    def quantile(self, confidence: Confidence) -> float:
+        """Variation between clusters is known only as well as their number allows: Student's t."""
+        return (
+            -float(stdtrit(self.clusters - 1, confidence.tail)) if self.clusters else confidence.z
+        )
+
+    def contrasts(self, rows: Floats, confidence: Confidence, profiled: bool = False) -> Contrasts:
+        """Linear combinations of the coefficients. An infinite one gets its one profile limit."""
+        vectors = rows @ self.basis.expand
+        sign = np.where(self.basis.sees(rows), self.separation.signs(vectors), np.nan)
+        vectors = self._padded(vectors)
+        if not self.summit.converged:
+            return Contrasts(*np.full((5, len(rows)), np.nan))
+        estimate = np.where(
+            sign == 0, vectors @ self.summit.x, np.where(sign == 0, 1, sign) * np.inf
+        )
+        se = np.where(
+            sign == 0,
+            np.sqrt(np.maximum((vectors @ self.covariance * vectors).sum(axis=1), 0)),
+            np.nan,
+        )
+        margin = self.quantile(confidence) * se
+        with np.errstate(divide="ignore", invalid="ignore"):
+            score = -np.abs(estimate / se)
+        p_value = 2 * (stdtr(self.clusters - 1, score) if self.clusters else ndtr(score))
+        found = np.array([estimate, se, estimate - margin, estimate + margin, p_value])
+        chosen = np.flatnonzero((np.abs(sign) == 1) | (profiled & (se > 0)))
+        distinct, which = np.unique(vectors[chosen], axis=0, return_inverse=True)
+        for i, vector in enumerate(distinct if profiled else distinct[:_MOST_PROFILED]):
+            same = chosen[which.ravel() == i]
+            found[2:, same] = np.array(self._profile(vector, sign[same[0]], confidence))[:, None]
+        return Contrasts(*found)
+
+    def population(self, rows: Floats, confidence: Confidence) -> Floats:
+        """The mean rate over clusters with its limits, by the delta method on the link's scale."""
+        link, typical = self.study.link, self.contrasts(rows, confidence)
+        finite = np.isfinite(typical.estimate)
+        ends = np.array([typical.estimate, typical.low, typical.high])
+        means = population_mean(link, np.nan_to_num(ends.ravel()), self.sd).value.reshape(
+            ends.shape
+        )
+        means = np.where(np.isfinite(ends), means, link.rate(ends))
+        mean = population_mean(link, typical.estimate[finite], float(self.summit.x[-1]))
+        gradient = np.c_[
+            mean.gradient[:, :1] * (rows[finite] @ self.basis.expand), mean.gradient[:, 1]
+        ]
+        means[:, finite] = self._around(mean.value, gradient, confidence)
+        return means
+
+    def average(self, rows: Floats, weight: Floats, confidence: Confidence) -> Floats:
+        """The weighted mean of the population's rate over some rows, with delta-method limits."""
+        link, vectors = self.study.link, rows @ self.basis.expand
+        coefficients, sd = self.summit.x[: vectors.shape[1]], float(self.summit.x[-1]) * self.random
+        mean = population_mean(link, vectors @ coefficients, sd)
+        share = weight / weight.sum()
+        gradient = np.r_[share * mean.gradient[:, 0] @ vectors, share @ mean.gradient[:, 1]][
+            : self.parameters
+        ]
+        return self._around(np.array([share @ mean.value]), gradient[None], confidence)[:, 0]
+
+    def _around(self, rate: Floats, gradient: Floats, confidence: Confidence) -> Floats:
+        """Rates with limits that are symmetric on the link's scale, given their gradients."""
+        link = self.study.link
+        centre = link.of_rate(np.minimum(rate, link.hidden.limit * (1 - 1e-15)))
+        variance = np.maximum((gradient @ self.covariance * gradient).sum(axis=1), 0)
+        margin = self.quantile(confidence) * np.sqrt(variance) / link.rate_terms(centre)[1]
+        return link.rate(centre + np.array([[0], [-1], [1]]) * margin)
+
+    def spread(self, confidence: Confidence, profiled: bool) -> Contrasts:
+        """The sd, with a test that it is 0. Near 0 only a profile gives a sound interval."""
+        if not self.summit.converged:
+            return Contrasts(*np.full((5, 1), np.nan))
+        sd, se = self.sd, np.sqrt(max(self.covariance[-1, -1], 0))
+        gain = max(self.loglik - self.fixed_loglik, 0)
+        if profiled or sd < 3 * se or not sd:
+            last, level = np.eye(self.parameters)[-1], self.loglik - confidence.z**2 / 2
+            top = np.r_[self.summit.x[:-1], sd]
+            high = profile_limit(
+                self.objective, top, last, last * np.clip(2 * se, 0.05, 0.5), level
+            )
+            inside = self.fixed_loglik >= level
+            low = (
+                0.0
+                if inside
+                else profile_limit(self.objective, top, last, -last * sd / 2, level, farthest=2)
+            )
+        else:
+            low, high = sd * np.exp(np.array([-1, 1]) * confidence.z * se / sd)
+        p_value = chdtrc(1, 2 * gain) / 2 if sd else 1.0  # Half, since an sd cannot be negative.
+        return Contrasts(*np.array([[sd, se if sd else np.nan, low, high, p_value]]).T)
+
+    def test(self, kept: Floats) -> tuple[float, int, float]:
+        """Whether the columns of the matrix outside `kept` are needed: statistic, df and p-value.
+
+        It is a likelihood-ratio test, or with cluster-robust errors a Wald test.
+        """
+        dropped = complement(
+            (np.linalg.pinv(self.basis.expand * self.basis.scale[:, None]) @ self._seen(kept)).T
+        ).T
+        freedom, vectors = len(dropped), self._padded(dropped)
+        if not freedom or not self.summit.converged:
+            return np.nan, freedom, np.nan
+        if self.robust:
+            if freedom >= self.clusters or leans_on(dropped, self.separation.free).any():
+                return np.nan, freedom, np.nan
+            values = vectors @ self.summit.x
+            wald = float(values @ np.linalg.pinv(vectors @ self.covariance @ vectors.T) @ values)
+            rest = self.clusters - freedom
+            return (
+                wald,
+                freedom,
+                float(fdtrc(freedom, rest, wald * rest / freedom / (self.clusters - 1))),
+            )
+        within = complement(vectors)
+        smaller = _best(
+            self.objective.within(0 * self.summit.x, within), [x @ within for x in self.starts]
+        )[0]
+        statistic = max(2 * (self.loglik - smaller.point.value), 0) if smaller.converged else np.nan
+        return statistic, freedom, float(chdtrc(freedom, statistic))
+
+    def _seen(self, kept: Floats) -> Floats:
+        """Columns of scaled coefficients, less their parts that move no row."""
+        return kept - self.basis.blind @ (self.basis.blind.T @ kept)
+
+    def _padded(self, vectors: Floats) -> Floats:
+        return np.c_[vectors, np.zeros(len(vectors))] if self.random else vectors
+
+    def _profile(
+        self, vector: Floats, sign: float, confidence: Confidence
+    ) -> tuple[float, float, float]:
+        """The profile limits of a contrast, and the likelihood-ratio p-value of its being 0."""
+        drop = -np.log(confidence.alpha) if self.at_edge else confidence.z**2 / 2
+        if sign:
+            free = self._padded(self.separation.free.T)
+            step = free.T @ (free @ vector)
+            step /= self.objective.reach(step)
+        else:
+            step = self.covariance @ vector
+            step *= confidence.z / np.sqrt(vector @ step)
+        top = self.summit.x
+        low, high = (
+            side * np.inf
+            if side == sign
+            else profile_limit(
+                self.objective, top, vector, side * step, self.loglik - drop, self._off_zero
+            )
+            for side in (-1, 1)
+        )
+        at_zero = profile(
+            self.objective, self._off_zero(top - step * (vector @ top) / (vector @ step)), vector
+        )
+        gain = max(self.loglik - at_zero.point.value, 0) if at_zero.converged else np.nan
+        return low, high, float(chdtrc(1, 2 * gain))
+
+    def _off_zero(self, x: Floats) -> Floats:
+        """An sd of exactly 0 is a turning point whatever the coefficients, so start beside it."""
+        return np.r_[x[:-1], max(abs(x[-1]), 0.1)] if self.random else x
+
+
+def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
+    """Fit a study, whose matrix is overwritten. `pooled` holds the same pools as one group."""
+    matrix, basis = orthonormalise(study.matrix)
+    study, top = replace(study, matrix=matrix), maximise(pooled)
+    low, high = likelihood.search_range(pooled)
+    # A boundary is approached from where the likelihood still has a slope.
+    position = np.where(np.isfinite(top.position), top.position, low + np.log(1e7))
+    level = float(study.link.predictor(np.clip(position, low, high))[0])
+    starts = list(_starts(matrix, level, pooled.chances.concave))
+    objective = study.objective
+    summit, several = _best(objective, starts)
+    separation, fixed_loglik = find_separation(study, summit.x), summit.point.value
+    if random:
+        starts = [np.r_[x, _FIRST_SD] for x in [summit.x, *starts[1:3]]]
+        objective, summit, several = _best_marginal(study, starts)
+    return Model(
+        study,
+        basis,
+        objective,
+        summit,
+        separation,
+        starts,
+        random,
+        fixed_loglik,
+        several,
+        bool(top.at_edge[0]),
+    )
+
+
+def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:
+    """The best single rate; and where there may be several maxima, others around it."""
+    constant = matrix.mean(axis=0)
+    yield level * constant
+    if not concave:
+        yield from ((level + shift) * constant for shift in (-2, 2))
+        for shift in np.random.default_rng(0).normal(size=(_RANDOM_STARTS, len(constant))):
+            yield level * constant + 3 * shift / max(np.abs(matrix @ shift).max(), 1e-300)
+
+
+def _best(objective: Objective, starts: list[Floats]) -> tuple[Summit, bool]:
+    """The highest summit, and whether another of note was found."""
+    summits = [climb(objective, start) for start in starts]
+    best = max(
+        summits, key=lambda s: np.nan_to_num(s.point.value, nan=-np.inf) + 1e-6 * s.converged
+    )
+    gaps = [best.point.value - summit.point.value for summit in summits if summit.converged]
+    return best, any(1e-3 < gap < DEPTH for gap in gaps)
+
+
+def _best_marginal(study: Study, starts: list[Floats]) -> tuple[Objective, Summit, bool]:
+    """Double the nodes until doubling them again leaves the maximum's height as it is."""
+    for fineness in (1, 2, 4):
+        objective = marginal(study, fineness)
+        summit, several = _best(objective, starts)
+        error = abs(marginal(study, 2 * fineness).evaluate(summit.x).value - summit.point.value)
+        if abs(summit.x[-1]) > _LARGEST_SD:
+            break
+        if error < _QUADRATURE_ERROR:
+            return objective, summit, several
+        starts = [summit.x]
+    return objective, summit._replace(converged=False), several

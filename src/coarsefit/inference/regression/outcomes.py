@@ -1,0 +1,160 @@
+"""What was recorded for the rows of a model matrix: whole pools, or members of pools."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from coarsefit.arrays import Floats, Ints, run_starts
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+from coarsefit.model.chances import Chances
+from coarsefit.model.hidden import Hidden
+from coarsefit.model.members import Members, alarm_chances
+from coarsefit.model.rule import Rule
+from coarsefit.model.special import log_one_minus_exp
+
+
+class RowTerms(NamedTuple):
+    """The log-likelihood with derivatives in each row's position. Rows are the last axis.
+
+    Members are tied by their pool's report, which adds bond * tie tie' to the pool's Hessian.
+    """
+
+    value: Floats  # For each pool.
+    slope: Floats
+    curvature: Floats
+    bond: Floats | None = None  # For each pool.
+    tie: Floats | None = None
+
+
+class Outcomes(Protocol):
+    @property
+    def starts(self) -> Ints:
+        """The row at which each pool begins."""
+
+    def take(self, rows: Ints | slice) -> "Outcomes":
+        """Some rows, which make up whole pools."""
+
+    def cells(self, group: Ints, groups: int) -> Cells:
+        """The histogram, given each row's group. A pool goes where its first member does."""
+
+    def terms(self, position: Floats) -> RowTerms: ...
+
+    def information(self, position: Floats) -> Floats | None:
+        """Each row's expected information, where rows are independent."""
+
+    def sides(self, position: Floats) -> Floats:
+        """For a row that has stopped changing: -1 if it is at a rate of 0, 1 at the limit, else 0."""
+
+
+@dataclass(frozen=True)
+class PoolOutcomes:
+    rule: Rule
+    hidden: Hidden
+    size: Floats
+    code: Ints
+    pools: Floats
+
+    @property
+    def starts(self) -> Ints:
+        return np.arange(len(self.size))
+
+    @cached_property
+    def _chances(self) -> Chances:
+        return Chances.of(self.rule, self.hidden, self.size, self.code)
+
+    def take(self, rows: Ints | slice) -> "PoolOutcomes":
+        return PoolOutcomes(
+            self.rule, self.hidden, self.size[rows], self.code[rows], self.pools[rows]
+        )
+
+    def cells(self, group: Ints, groups: int) -> Cells:
+        return Cells.tally(
+            self.rule,
+            self.hidden,
+            size=self.size,
+            code=self.code,
+            pools=self.pools,
+            group=group,
+            groups=groups,
+        )
+
+    def terms(self, position: Floats) -> RowTerms:
+        value, slope, curvature = (self.pools * term for term in self._chances.terms(position))
+        return RowTerms(value, slope, curvature)
+
+    def information(self, position: Floats) -> Floats:
+        return (
+            self.pools
+            * likelihood.pool_moments(self.rule, self.hidden, self.size, position).information
+        )
+
+    def sides(self, position: Floats) -> Floats:
+        chance = np.exp(self._chances.log(position))
+        from_zero, from_limit = (
+            np.abs(chance - self._chances.at_boundary(end)) for end in (False, True)
+        )
+        return np.sign(from_zero - from_limit)
+
+
+@dataclass(frozen=True)
+class MemberOutcomes:
+    """A pool's likelihood is some A + (none - some) C, in the terms of `model.members`.
+
+    A is the product over members of a rate + c (1 - rate), and C that of c (1 - rate).
+    """
+
+    members: Members
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.flatnonzero(run_starts(self.members.pool))
+
+    def take(self, rows: Ints | slice) -> "MemberOutcomes":
+        old = self.members
+        first = run_starts(old.pool[rows])
+        return MemberOutcomes(
+            old._replace(
+                pool=np.cumsum(first) - 1,
+                copies=old.copies[rows],
+                retest=old.retest[rows],
+                code=old.code[old.pool[rows][first]],
+            )
+        )
+
+    def cells(self, group: Ints, groups: int) -> Cells:
+        return self.members.cells(group, groups)
+
+    def terms(self, position: Floats) -> RowTerms:
+        pool, count = self.members.pool, self.members.copies
+        t = np.exp(np.minimum(position, 6))  # Past this a member is positive to the last digit.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            c, a = alarm_chances(self.members.retest_test)[:, self.members.retest]
+            none, some = np.log(alarm_chances(self.members.pool_test))[:, self.members.code]
+            if_positive, if_negative = np.log(a) + log_one_minus_exp(-t), np.log(c) - t
+            own = np.logaddexp(if_positive, if_negative)
+            gap = np.add.reduceat(
+                count * np.logaddexp(0, if_positive - if_negative), self.starts, -1
+            )
+            report = np.logaddexp(some + log_one_minus_exp(-gap), none - gap)  # gap = log(A / C)
+            # The share of the likelihood that is the term in C. It is negative for a positive pool.
+            share = np.exp(none - gap - report) - np.exp(some - gap - report)
+        # Derivatives of a member's log(A / C), which is log(1 + (a / c) (e^t - 1)).
+        rise = t * np.exp(if_positive - own) / -np.expm1(-t)
+        turn = rise * (1 + t - rise)
+        kept = 1 - share[..., pool]
+        return RowTerms(
+            np.add.reduceat(count * own, self.starts, -1) + report,
+            count * (kept * rise - t),
+            count * (kept * turn - t),
+            share * (1 - share),
+            count * rise,
+        )
+
+    def information(self, position: Floats) -> None:
+        return None
+
+    def sides(self, position: Floats) -> Floats:
+        return (position > 2.5).astype(np.float64) - (position < -14)

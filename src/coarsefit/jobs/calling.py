@@ -1,0 +1,168 @@
+"""How every job takes its data, and states its settings."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
+
+import numpy as np
+
+from coarsefit.arrays import Bools, Floats, Ints
+from coarsefit.errors import InputError
+from coarsefit.inference.methods import Method
+from coarsefit.jobs.results import Results
+from coarsefit.model.cells import Cells
+from coarsefit.model.hidden import BINOMIAL
+from coarsefit.model.members import Retested
+from coarsefit.model.numbers import positive
+from coarsefit.model.reports import GroupedReports, Recorded, Reports
+from coarsefit.model.rule import Rule
+from coarsefit.model.rules import Threshold
+from coarsefit.tables.options import flag, given
+from coarsefit.tables.reading import read_with
+
+P = ParamSpec("P")
+One = TypeVar("One", covariant=True)
+Many = TypeVar("Many", bound=Results[Any], covariant=True)
+Table = TypeVar("Table", bound=Results[Any])
+Single = TypeVar("Single")
+
+
+class Job(Protocol[P, One, Many]):
+    """One result for reports that share a rate, and a table of them for reports in groups."""
+
+    @overload
+    def __call__(self, data: Reports, /, *args: P.args, **kwargs: P.kwargs) -> One: ...
+    @overload
+    def __call__(self, data: GroupedReports, /, *args: P.args, **kwargs: P.kwargs) -> Many: ...
+    @overload
+    def __call__(self, data: Any = None, /, *args: P.args, **kwargs: P.kwargs) -> Any: ...
+
+
+def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
+    """Have a job's results remember the command and the options that made them."""
+    defaults = {
+        name: parameter.default
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+    command = function.__qualname__.replace("_", "-")
+    command = f"design {command}" if ".design." in function.__module__ else command
+
+    @functools.wraps(function)
+    def run(*args: P.args, **kwargs: P.kwargs) -> Table:
+        results = function(*args, **kwargs)
+        asked = {
+            name: value
+            for name, value in kwargs.items()
+            if not (isinstance(value, str | float | int | None) and value == defaults.get(name))
+        }
+        return replace(results, table=replace(results.table, command=command, asked=asked))
+
+    return run
+
+
+def job(
+    row: type[Single],
+) -> Callable[[Callable[Concatenate[Any, P], Table]], Job[P, Single, Table]]:
+    """Make a `Job` of a function that always gives a table, whose rows have this type."""
+
+    def wrap(function: Callable[Concatenate[Any, P], Table]) -> Job[P, Single, Table]:
+        tabled = recorded(function)
+
+        @functools.wraps(function)
+        def run(data: Any = None, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+            results = tabled(data, *args, **kwargs)
+            grouped = results.table.groups.keys or (
+                isinstance(data, GroupedReports) and not data.groups.keys
+            )
+            return results if grouped else results[0]
+
+        return cast(Job[P, Single, Table], run)
+
+    return wrap
+
+
+def gather(data: object, options: Mapping[str, Any], **further: str | None) -> Recorded:
+    """The reports, grouped also by the columns that the job's own options name."""
+    columns, options = {o: name for o, name in further.items() if name is not None}, given(options)
+    if not isinstance(data, Recorded):
+        return read_with(data, options, columns)
+    for option in options:
+        raise InputError(
+            f"These reports are already read. Give {option}= to cf.read instead.", option=option
+        )
+    missing = {option: name for option, name in columns.items() if name not in data.groups.keys}
+    if not missing:
+        return data
+    if data.origin.data is None:
+        option = next(iter(missing))
+        raise InputError(
+            f"{flag(option)} names a column, and these reports have none to go back to. Give the file or dataframe.",
+            option=option,
+        )
+    again = read_with(data.origin.data, data.origin.options, columns)
+    return again if again.rule == data.rule else again.coarsen(data.rule)
+
+
+def split_off(data: Recorded, *columns: str | None) -> tuple[Recorded, Ints]:
+    """The same pools without some grouping columns, and each old group's place among the new."""
+    groups, parent = data.groups.without(*(name for name in columns if name is not None))
+    return Recorded.of(data.cells.merged(parent, groups.count), groups, data.origin), parent
+
+
+def parts_by_group(fine: Recorded, parent: Ints, groups: int) -> list[Ints]:
+    """For each coarse group, its fine groups that have pools, in order."""
+    tested = np.flatnonzero(np.diff(fine.cells.starts))
+    tested = tested[np.argsort(parent[tested], kind="stable")]
+    return np.split(tested, np.searchsorted(parent[tested], np.arange(1, groups)))
+
+
+def scale(per: float) -> float:
+    number = positive(per, "--per", "per")
+    return int(number) if number.is_integer() and number < 1e15 else number
+
+
+def settings_of(rule: Rule, method: Method | None, per: float, **more: object) -> dict[str, Any]:
+    """The head of the JSON envelope. Further keys appear only where they say something."""
+    settings: dict[str, Any] = {
+        "rule": rule.name,
+        "estimator": None,
+        "interval": None,
+        "level": None,
+        "per": per,
+    }
+    if method:
+        settings |= {
+            "estimator": method.estimator,
+            "interval": method.interval,
+            "level": method.confidence.level,
+        }
+        settings |= {} if method.confidence.side == "both" else {"side": method.confidence.side}
+    tests = (
+        {"": rule.pool_test, "retest_": rule.retest_test}
+        if isinstance(rule, Retested)
+        else {"": rule}
+    )
+    for prefix, test in tests.items():
+        if isinstance(test, Threshold) and (prefix or test.accuracy != (1, 1)):
+            settings |= {
+                prefix + name: float(v)
+                for name, v in zip(("sensitivity", "specificity"), test.accuracy, strict=True)
+            }
+    return settings | {name: value for name, value in more.items() if value is not None}
+
+
+def tallies(cells: Cells) -> dict[str, Floats]:
+    trials = cells.total(cells.size) if cells.hidden is BINOMIAL else np.full(cells.groups, np.nan)
+    return {"pools": cells.total(), "positives": cells.positives(), "trials": trials}
+
+
+def note_lists(marks: Mapping[str, Bools], rows: int) -> list[tuple[str, ...]]:
+    """Each row's notes, from the rows that each note marks."""
+    lists: list[tuple[str, ...]] = [()] * rows
+    for note, marked in marks.items():
+        for row in np.flatnonzero(marked).tolist():
+            lists[row] += (note,)
+    return lists

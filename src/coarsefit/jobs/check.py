@@ -1,0 +1,129 @@
+"""`check`: whether the model holds."""
+
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+from typing import Any, Unpack
+
+import numpy as np
+
+from coarsefit import progress
+from coarsefit.arrays import Floats
+from coarsefit.errors import InputError, listed, quoted
+from coarsefit.inference import checks
+from coarsefit.inference.checks import Test
+from coarsefit.inference.maximum import maximum_loglik
+from coarsefit.jobs.calling import (
+    gather,
+    job,
+    parts_by_group,
+    scale,
+    settings_of,
+    split_off,
+    tallies,
+)
+from coarsefit.jobs.results import Result, Results
+from coarsefit.model.cells import Cells
+from coarsefit.model.groups import Groups
+from coarsefit.model.numbers import whole
+from coarsefit.model.reports import Recorded
+from coarsefit.model.validity import require_complete
+from coarsefit.tables.options import ReadOptions
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import check as check_view
+from coarsefit.views.view import View
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Check(Result):
+    """One group's tests. `check["fit"]` picks one by name."""
+
+    pools: int
+    positives: int | None
+    trials: int | None
+    tests: tuple[Test, ...]
+
+    def __getitem__(self, name: str) -> Test:
+        return {test.name: test for test in self.tests}[name]
+
+
+class Checks(Results[Check]):
+    row_type = Check
+
+    @property
+    def common(self) -> Test | None:
+        """The test of one slope on log size for all groups, if any of them has a slope."""
+        records = self.table.parts["common"]().records() if "common" in self.table.parts else []
+        return next((Test(**{k: v for k, v in r.items() if k != "group"}) for r in records), None)
+
+    def view(self) -> View:
+        return check_view.view(self.table)
+
+
+@job(Check)
+def check(
+    data: Any = None,
+    /,
+    *,
+    time: str | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
+    per: float = 1,
+    **options: Unpack[ReadOptions],
+) -> Checks:
+    """Test the fit and the independence of trials; and drift over `time` and between `cluster`s."""
+    seed, per = whole(seed, "--seed", 0, 2**63, "seed"), scale(per)
+    fine = gather(data, options, time=time, cluster=cluster)
+    require_complete(fine.rule)
+    reports, _ = split_off(fine, time, cluster)
+    cells = reports.cells
+    position, _ = maximum_loglik(cells)
+    slopes = checks.slopes(cells, position)
+    parts = {
+        name: _parts(fine, column, other, reports.groups.count, ordered=name == "drift")
+        for name, column, other in (("drift", time, cluster), ("clusters", cluster, time))
+        if column is not None
+    }
+    tests = []
+    for group in progress.track(range(cells.groups), "Checking"):
+        own, at = cells.take(np.array([group])), float(position[group])
+        tests.append(
+            (
+                checks.check_fit(own, at, seed),
+                checks.check_dependence(own, at, tuple(slopes[:, group]), seed),
+                *(checks.check_variation(name, each[group], seed) for name, each in parts.items()),
+            )
+        )
+    common = (
+        {"common": cache(lambda: _common(cells, position, seed))} if reports.groups.keys else {}
+    )
+    settings = settings_of(cells.rule, None, per, time=time, cluster=cluster, seed=seed)
+    return Checks(
+        ResultTable(
+            settings, reports.groups, {**tallies(cells), "tests": tests}, reports.origin, common
+        )
+    )
+
+
+def _parts(
+    fine: Recorded, column: str, other: str | None, groups: int, ordered: bool
+) -> list[Cells]:
+    """Each group's pools by the values of one column. Pools with no value there are left out."""
+    data, _ = split_off(fine, None if other == column else other)
+    key = data.groups.keys[column]
+    if ordered and not key.ordered:
+        raise InputError(
+            f"--time needs dates or numbers, which have an order, but {quoted(column)} holds "
+            f"{listed(key.labels, 4)}. To test for differences between them, use --cluster.",
+            option="time",
+        )
+    named = np.array([label != "" for label in key.labels])[key.index]
+    members = parts_by_group(data, data.groups.without(column)[1], groups)
+    return [data.cells.take(each[named[each]]) for each in members]
+
+
+def _common(cells: Cells, position: Floats, seed: int) -> ResultTable:
+    test = checks.check_common_slope(cells, position, seed)
+    columns = {
+        field.name: [] if test is None else [asdict(test)[field.name]] for field in fields(Test)
+    }
+    return ResultTable({}, Groups(count=int(test is not None)), columns)

@@ -1,0 +1,137 @@
+"""`curve`: the likelihood over the rate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from coarsefit import limits
+from coarsefit.arrays import Floats, Ints
+from coarsefit.errors import InputError, quoted
+from coarsefit.inference.curves import round_steps, visible_range
+from coarsefit.inference.methods import choose
+from coarsefit.jobs.calling import gather, note_lists, recorded, scale, settings_of
+from coarsefit.jobs.fit import Fits, fit_reports
+from coarsefit.jobs.results import Results
+from coarsefit.model import likelihood, rational
+from coarsefit.model.cells import Cells
+from coarsefit.model.hidden import BINOMIAL
+from coarsefit.model.numbers import exact, whole
+from coarsefit.model.reports import require_rates
+from coarsefit.tables.options import ReadOptions, comma_list
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import curve as curve_view
+from coarsefit.views.numbers import fraction
+from coarsefit.views.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SMALLEST_LOG = -700.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurvePoint:
+    group: Mapping[str, str]
+    rate: float
+    likelihood: float | None  # None where it is above 0 but too small for a float.
+    loglik: float
+    sequence_loglik: float  # Without the multinomial factor, even for a histogram.
+    relative: float  # The likelihood over its maximum.
+    exact: str | None  # The likelihood as a fraction, for a rate that was given as one.
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curve(Results[CurvePoint]):
+    row_type = CurvePoint
+    fits: Fits
+
+    def view(self) -> View:
+        return curve_view.view(self.table)
+
+    def draw(self) -> "Figure":
+        from coarsefit.plots.likelihood import plot_curves
+
+        return plot_curves(self.fits.table, self.fits.cells[0], self.table.settings["histogram"])
+
+
+@recorded
+def curve(
+    data: Any = None,
+    /,
+    *,
+    at: str | float | Fraction | Sequence[float | Fraction | str] | Floats | None = None,
+    points: int = 20,
+    histogram: bool = False,
+    level: float = 0.95,
+    per: float = 1,
+    **options: Unpack[ReadOptions],
+) -> Curve:
+    """The likelihood `at` some rates, or at its maximum and about so many `points` around it."""
+    method, per = choose(level=level), scale(per)
+    points = whole(points, "--points", 2, 100_000, "points")
+    reports = gather(data, options)
+    cells, fits = reports.cells, fit_reports(reports, method, per)
+    tested, asked = np.flatnonzero(cells.total()), [_rate(value) for value in comma_list(at)]
+    if len(tested) * (len(asked) or points) > limits.CURVE_POINTS:
+        raise InputError(
+            f"That is past the limit of {limits.CURVE_POINTS:,} points on all curves.",
+            option="points",
+        )
+    if asked:
+        chosen = np.array([require_rates(cells.hidden, value, "at") for value in asked])
+        group, rate = np.repeat(tested, len(asked)), np.tile(chosen, len(tested))
+    else:
+        group, rate = _round_rates(cells, tested, fits.table.columns["rate"] / per, points)
+    (sequence,) = likelihood.sample(
+        cells, group, cells.hidden.position(rate), likelihood.log_chances
+    )
+    loglik = sequence + histogram * likelihood.log_orderings(cells)[group]
+    underflow = np.isfinite(loglik) & (loglik < _SMALLEST_LOG)
+    fractions: list[str | None] = [None] * len(rate)
+    if cells.hidden is BINOMIAL and asked:
+        fractions = [
+            fraction(rational.likelihood(cells.take(np.array([g])), value, histogram=histogram))
+            if isinstance(value, Fraction)
+            else None
+            for g in tested
+            for value in asked
+        ]
+    columns = {
+        "rate": rate * per,
+        "likelihood": np.where(underflow, np.nan, np.exp(loglik)),
+        "loglik": loglik,
+        "sequence_loglik": sequence,
+        "relative": np.exp(np.minimum(sequence - fits.table.columns["loglik"][group], 0)),
+        "exact": fractions,
+        "notes": note_lists({"underflow": underflow}, len(rate)),
+    }
+    settings = settings_of(cells.rule, method, per, histogram=bool(histogram))
+    return Curve(
+        ResultTable(settings, reports.groups.take(group), columns, reports.origin), fits=fits
+    )
+
+
+def _rate(value: object) -> Fraction | float:
+    """A rate that is written as a fraction stays one."""
+    number = exact(value)
+    if number is None or abs(number) > 1e300:
+        raise InputError(f"--at takes rates like 0.25 or 1/4, not {quoted(value)}.", option="at")
+    return (
+        number
+        if isinstance(value, Fraction) or "/" in str(value) or str(value) in ("0", "1")
+        else float(number)
+    )
+
+
+def _round_rates(cells: Cells, tested: Ints, best: Floats, points: int) -> tuple[Ints, Floats]:
+    low, high = visible_range(cells)
+    each = [round_steps(low[g], high[g], points, cells.hidden.limit) for g in tested]
+    each = [
+        np.union1d(rates, best[[g]][np.isfinite(best[[g]])])
+        for g, rates in zip(tested, each, strict=True)
+    ]
+    return np.repeat(tested, [len(rates) for rates in each]), np.concatenate([[], *each])

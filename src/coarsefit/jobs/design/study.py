@@ -1,0 +1,190 @@
+"""The options that the design questions share, read and checked."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Unpack
+
+import numpy as np
+
+from coarsefit import limits
+from coarsefit.errors import InputError, quoted, require_choice, suggestion
+from coarsefit.inference.design.clusters import FORMS
+from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.methods import Method
+from coarsefit.jobs.calling import scale
+from coarsefit.model import validity
+from coarsefit.model.hidden import BINOMIAL, Hidden
+from coarsefit.model.numbers import positive, probability, whole
+from coarsefit.tables.options import RuleOptions, comma_list, several
+from coarsefit.tables.rule_files import choose_rule
+from coarsefit.views import numbers
+
+Number = float | Fraction | str
+Numbers = Number | Sequence[float]
+_RATES_IN_A_RANGE = 7
+_SMALLEST_RATE = 1e-15
+
+
+class StudyOptions(RuleOptions, total=False):
+    icc: Number | None
+    cluster_pools: int | str | None
+    form: str | None
+    seed: int
+    per: float
+
+
+@dataclass(frozen=True)
+class Study:
+    setting: Setting
+    rates: tuple[float, ...]  # One guess, or points across a range.
+    cluster_pools: int | None
+    per: float
+
+    @classmethod
+    def of(
+        cls,
+        rate: Numbers,
+        hidden: Hidden,
+        method: Method | None = None,
+        **options: Unpack[StudyOptions],
+    ) -> "Study":
+        _require_known(options)
+        icc = float(probability(options.get("icc") or 0, "--icc", "icc"))
+        if icc and not 1e-9 <= icc <= 0.9:
+            raise InputError(f"--icc must be 0, or from 1e-9 to 0.9, not {icc:g}.", option="icc")
+        form = options.get("form") or FORMS[hidden][0]
+        require_choice("form", form, FORMS[hidden])
+        each = options.get("cluster_pools")
+        each = (
+            None
+            if each is None
+            else whole(each, "--cluster-pools", 1, limits.CLUSTER_POOLS, "cluster-pools")
+        )
+        seed = whole(options.get("seed", 0), "--seed", 0, 2**63, "seed")
+        rule = choose_rule(
+            rule=options.get("rule"),
+            sensitivity=options.get("sensitivity"),
+            specificity=options.get("specificity"),
+        )
+        setting = Setting(rule, hidden, method or Method(), icc, form, seed)
+        return cls(setting, _rates(rate, hidden), each, scale(options.get("per", 1)))
+
+    @property
+    def each(self) -> int:
+        """The pools in a cluster, for a question that needs to know."""
+        if self.setting.icc and self.cluster_pools is None:
+            raise InputError(
+                "With --icc, say how many pools each cluster has: --cluster-pools.",
+                option="cluster-pools",
+            )
+        return self.cluster_pools or 1
+
+    def sizes(self, value: object) -> tuple[float, ...]:
+        rule, hidden = self.setting.rule, self.setting.hidden
+        sizes = np.array(
+            [positive(part, f"--{hidden.measure}", hidden.measure) for part in comma_list(value)]
+        )
+        validity.require_sizes(hidden, sizes)
+        validity.require_served(rule, hidden, sizes)
+        return tuple(sizes.tolist())
+
+    def one_size(self, value: object) -> float:
+        sizes, measure = self.sizes(value), self.setting.hidden.measure
+        if len(sizes) != 1:
+            raise InputError(
+                f"This question takes one --{measure}. For a mix, use evaluate.", option=measure
+            )
+        return sizes[0]
+
+    def plan(self, size: object, pools: object) -> Plan:
+        sizes, counts = self.sizes(size), [count_pools(part) for part in comma_list(pools)]
+        if len(counts) not in (1, len(sizes)) or not sizes:
+            raise InputError(
+                f"Give one number of --pools, or one for each {self.setting.hidden.measure}.",
+                option="pools",
+            )
+        counts *= len(sizes) // len(counts)
+        if self.each > 1 and (len(sizes) > 1 or counts[0] % self.each):
+            raise InputError(
+                f"In clusters, pools are of one {self.setting.hidden.measure}, and --pools (in all) is a multiple of --cluster-pools.",
+                option="pools",
+            )
+        merged = {
+            size: sum(n for s, n in zip(sizes, counts, strict=True) if s == size) for size in sizes
+        }
+        return Plan(tuple(merged), tuple(merged.values()), self.each)
+
+    def scaled(self, rate: float) -> str:
+        return numbers.rate_name({"per": self.per}, numbers.short(rate * self.per, 3))
+
+    def at_rates(self) -> str:
+        """How a sentence names the guess or the range."""
+        if len(self.rates) == 1:
+            return f"at a rate of {self.scaled(self.rates[0])}"
+        return f"at rates from {numbers.short(self.rates[0] * self.per, 3)} to {self.scaled(self.rates[-1])}"
+
+    def describe(self, plan: Plan) -> str:
+        measure = "" if self.setting.hidden is BINOMIAL else "amount "
+        parts = [
+            f"{n:,} pool{'s' * (n != 1)} of {measure}{numbers.short(s, 6)}"
+            for s, n in zip(plan.sizes, plan.pools, strict=True)
+        ]
+        grouped = (
+            f", in {plan.clusters:,.0f} clusters of {plan.cluster_pools}"
+            if plan.cluster_pools > 1
+            else ""
+        )
+        return " plus ".join(parts) + grouped
+
+
+def count_pools(value: object, option: str = "pools") -> int:
+    return whole(value, f"--{option}", 1, limits.DESIGN_POOLS, option)
+
+
+def one_rate(value: object, hidden: Hidden, option: str) -> float:
+    rate = positive(value, f"--{option}", option)
+    if not _SMALLEST_RATE <= rate < min(hidden.limit, 1 / _SMALLEST_RATE):
+        span = "below 1" if hidden is BINOMIAL else f"below {1 / _SMALLEST_RATE:g}"
+        raise InputError(
+            f"--{option} must be at least {_SMALLEST_RATE:g} and {span}, not {quoted(value)}. For 2 in 1,000, write 0.002 or 2/1000.",
+            option=option,
+        )
+    return rate
+
+
+def target(value: object, option: str) -> float:
+    chance = float(probability(value, f"--{option}", option))
+    if not 0.5 <= chance <= limits.LEVEL:
+        raise InputError(
+            f"--{option} must be at least 0.5 and below 1, not {quoted(value)}.", option=option
+        )
+    return chance
+
+
+def _rates(value: object, hidden: Hidden) -> tuple[float, ...]:
+    parts = (
+        re.split(r"\.\.|:|,|\bto\b|(?<=[\d.\s])-", value)
+        if isinstance(value, str)
+        else several(value)
+    )
+    if len(parts) not in (1, 2):
+        raise InputError(
+            f"--rate takes a guess like 0.01 or a range like 0.002,0.02, not {quoted(value)}.",
+            option="rate",
+        )
+    ends = sorted({one_rate(part, hidden, "rate") for part in parts})
+    if len(ends) == 1:
+        return (ends[0],)
+    inner = [
+        float(f"{rate:.6g}") for rate in np.geomspace(ends[0], ends[1], _RATES_IN_A_RANGE)[1:-1]
+    ]
+    return (ends[0], *inner, ends[1])
+
+
+def _require_known(options: Mapping[str, Any]) -> None:
+    for name in options.keys() - StudyOptions.__annotations__.keys():
+        raise InputError(
+            f"There is no option {quoted(name)} here.{suggestion(name, StudyOptions.__annotations__)}"
+        )

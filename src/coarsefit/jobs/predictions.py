@@ -1,0 +1,93 @@
+"""The rates that a regression predicts for new rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from coarsefit.arrays import Floats
+from coarsefit.inference.confidence import Confidence
+from coarsefit.inference.regression.model import Model
+from coarsefit.jobs.calling import note_lists
+from coarsefit.jobs.results import Results
+from coarsefit.model.groups import Groups, Key
+from coarsefit.tables.covariates import Observations, read_new_rows
+from coarsefit.tables.results import ResultTable
+from coarsefit.views.regress import predictions_view
+from coarsefit.views.view import View
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """With a random intercept, `typical_*` and `mean_*` stand in the place of the one rate."""
+
+    group: Mapping[str, str]  # The row's covariates.
+    rate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    typical_rate: float | None = None
+    typical_low: float | None = None
+    typical_high: float | None = None
+    mean_rate: float | None = None
+    mean_low: float | None = None
+    mean_high: float | None = None
+    status: str
+    notes: tuple[str, ...]
+
+
+class Predictions(Results[Prediction]):
+    row_type = Prediction
+
+    def view(self) -> View:
+        return predictions_view(self.table)
+
+
+def predict_rates(
+    seen: Observations, models: Sequence[Model], data: object, settings: Mapping[str, Any]
+) -> Predictions:
+    labels, covariates, matrix = read_new_rows(data, seen.terms, seen.origin.options)
+    outside = np.zeros(labels.count, dtype=np.bool_)
+    for name, new in covariates.items():
+        if not isinstance(new, Key) and not isinstance(old := seen.covariates[name], Key):
+            outside |= (new < old.min()) | (new > old.max())
+    confidence, tables = Confidence(settings["level"]), []
+    for model in models:
+        found = model.contrasts(matrix, confidence)
+        rates = {
+            "typical_" * model.random: model.study.link.rate(
+                np.array([found.estimate, found.low, found.high])
+            )
+        }
+        if model.random:
+            rates["mean_"] = model.population(matrix, confidence)
+        columns: dict[str, Any] = {
+            prefix + name: values * settings["per"]
+            for prefix, three in rates.items()
+            for name, values in zip(("rate", "low", "high"), three, strict=True)
+        }
+        columns["status"] = contrast_status(model, found.estimate, "at-zero", "at-limit")
+        tables.append(columns | {"notes": note_lists({"extrapolated": outside}, labels.count)})
+    table = stacked(seen.groups, tables)
+    repeated = labels.take(np.tile(np.arange(labels.count), len(models)))
+    groups = Groups({**table.groups.keys, **repeated.keys}, len(table))
+    return Predictions(replace(table, settings=settings, groups=groups))
+
+
+def contrast_status(model: Model, estimate: Floats, below: str, above: str) -> list[str]:
+    if not model.summit.converged:
+        return ["not-converged"] * len(estimate)
+    cases = [np.isnan(estimate), estimate == -np.inf, estimate == np.inf]
+    return list(map(str, np.select(cases, ["not-identified", below, above], "ok")))
+
+
+def stacked(groups: Groups, tables: Sequence[Mapping[str, Any]]) -> ResultTable:
+    """One table from each group's columns."""
+    columns = {
+        name: [cell for table in tables for cell in table[name]]
+        if isinstance(first, list)
+        else np.concatenate([t[name] for t in tables])
+        for name, first in tables[0].items()
+    }
+    lengths = [len(next(iter(table.values()))) for table in tables]
+    return ResultTable({}, groups.take(np.repeat(np.arange(len(tables)), lengths)), columns)

@@ -1,0 +1,153 @@
+"""What every result can do: be read, exported, plotted and saved."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
+
+import numpy as np
+
+from coarsefit.arrays import Ints
+from coarsefit.errors import InputError
+from coarsefit.model.cells import Cells
+from coarsefit.model.reports import Skipped
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import notes
+from coarsefit.views.view import View, printable
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
+
+Row = TypeVar("Row")
+TABLE_SUFFIXES = (".csv", ".json", ".parquet", ".xlsx", ".html")
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_ROWS_AT_A_GLANCE = 60
+
+
+class Output(ABC):
+    @abstractmethod
+    def as_table(self) -> "Results[Any]":
+        """The same as a table, which for a single result has one row."""
+
+    @property
+    def skipped(self) -> tuple[Skipped, ...]:
+        return self.as_table().table.origin.skipped
+
+    def to_polars(self) -> "pl.DataFrame":
+        return self.as_table().table.to_polars()
+
+    def to_pandas(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({column.name: column.to_numpy() for column in self.to_polars()})
+
+    def to_json(self) -> str:
+        return self.as_table().table.to_json()
+
+    def plot(self) -> "Figure":
+        return self.as_table().draw()
+
+    def to_bytes(self, suffix: str) -> bytes:
+        """The content of a file with this ending: a table, a plot, or `.html` for the report."""
+        from coarsefit.tables.writing import WRITERS
+
+        if suffix in PLOT_SUFFIXES:
+            from coarsefit.plots.canvas import figure_bytes
+
+            return figure_bytes(self.plot(), suffix)
+        if suffix == ".html":
+            from coarsefit.jobs.report import report
+
+            return report(self.as_table()).encode()
+        return WRITERS[suffix](self.as_table().table)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file, chosen by its ending. An existing one is replaced only by a whole new one."""
+        from coarsefit.tables.writing import require_writable, write_files
+
+        path, table = Path(path).expanduser(), self.as_table().table
+        inputs = [table.origin.name, table.asked.get("predict"), table.asked.get("catches")]
+        require_writable(path, TABLE_SUFFIXES + PLOT_SUFFIXES, inputs, "output")
+        write_files({path: self.to_bytes(path.suffix.lower())})
+
+    def __str__(self) -> str:
+        results = self.as_table()
+        return "\n\n".join([results.view().text(), *map(printable, notes.account(results.table))])
+
+    def __repr__(self) -> str:
+        results, rest = self._glance()
+        return str(results) + (f"\n\n{rest}" if rest else "")
+
+    def _repr_html_(self) -> str:
+        results, rest = self._glance()
+        view = results.view()
+        return replace(
+            view, blocks=[*view.blocks, *notes.account(results.table), *filter(None, [rest])]
+        ).html()
+
+    def _glance(self) -> "tuple[Results[Any], str]":
+        results = self.as_table()
+        if len(results) <= _ROWS_AT_A_GLANCE:
+            return results, ""
+        rest = f"The first {_ROWS_AT_A_GLANCE} of {len(results):,} rows. print() shows them all."
+        return results[:_ROWS_AT_A_GLANCE], rest
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Result(Output):
+    """The result for one group."""
+
+    group: Mapping[str, str] = field(hash=False)
+    _row: "tuple[Results[Any], int]" = field(compare=False)
+
+    def as_table(self) -> "Results[Any]":
+        results, index = self._row
+        return results.take(np.array([index]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(Output, Generic[Row]):
+    """A table of results, which is also a sequence of its rows."""
+
+    row_type: ClassVar[type[Any]]
+    table: ResultTable
+    cells: Sequence[Cells] = ()  # What a plot needs of the data, with a group for each row.
+
+    def as_table(self) -> Self:
+        return self
+
+    @abstractmethod
+    def view(self) -> View:
+        """What a person reads."""
+
+    def draw(self) -> "Figure":
+        raise InputError(f"{self.table.command} has no plot.", option="plot")
+
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self, table=self.table.take(rows), cells=[cells.take(rows) for cells in self.cells]
+        )
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __iter__(self) -> Iterator[Row]:
+        return (self._row(index, record) for index, record in enumerate(self.table.records()))
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Row | Self:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return self.take(np.array(chosen, dtype=np.int64))
+        return self._row(chosen, self.table.take(np.array([chosen])).records()[0])
+
+    def _row(self, index: int, record: dict[str, Any]) -> Row:
+        extra = {"_row": (self, index)} if issubclass(self.row_type, Result) else {}
+        row: Row = self.row_type(**record, **extra)
+        return row

@@ -1,0 +1,192 @@
+"""Pools, or members of pools, with their covariates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coarsefit.arrays import Bools, Floats, Ints
+from coarsefit.errors import InputError, listed, quoted
+from coarsefit.inference.regression.outcomes import MemberOutcomes, Outcomes, PoolOutcomes
+from coarsefit.model.groups import Groups, Key
+from coarsefit.model.reports import Origin
+from coarsefit.model.rule import fold
+from coarsefit.tables.formulas import Covariates, Formula, Terms
+from coarsefit.tables.members import SPLIT_BY_GROUP
+from coarsefit.tables.pools import column_choices, open_layout, read_groups, read_pools
+from coarsefit.tables.reading import apply_where, require_some
+from coarsefit.tables.rows import Field, Rows, find_field
+from coarsefit.tables.sources import open_source
+
+_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|\.|-)$"
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Rows in order of group, cluster and pool."""
+
+    terms: Terms
+    covariates: Covariates
+    matrix: Floats
+    outcomes: Outcomes
+    cluster: Ints | None
+    group: Ints
+    groups: Groups
+    origin: Origin
+
+
+def read_observations(
+    data: object, options: Mapping[str, Any], text: str, cluster: tuple[str, str] | None
+) -> Observations:
+    """`cluster` is an option and the column that it names."""
+    formula = Formula.parse(text)
+    if formula.response and "positives" not in options:
+        if fold(options.get("report", formula.response)) != fold(formula.response):
+            raise InputError(
+                "The formula's left side is not the --report column. Begin it with ~.",
+                option="formula",
+            )
+        options = {**options, "report": formula.response}
+    with open_layout(data, options, [*formula.variables, *(cluster or ())[1:]]) as layout:
+        formula = Formula.parse(text, layout.source.columns)
+        fields = {name: find_field(layout.source, name, "formula") for name in formula.variables}
+        site = [find_field(layout.source, cluster[1], cluster[0])] if cluster else []
+        rows = layout.rows(
+            [*fields.values(), *site], merge=not layout.source.in_memory, ordered=True
+        )
+        roster = apply_where(rows, layout)
+        pools = None if roster else read_pools(rows, layout)
+        if roster:
+            roster.members()
+        covariates = {}
+        for name, field in fields.items():
+            covariates[name], missing = _covariate(rows, field, formula.is_label(name) or None)
+            rows.skip(
+                roster.whole_pools(missing) if roster else missing, f"missing covariate {name}"
+            )
+        for field in site:
+            blank = rows.blank(field)
+            rows.skip(roster.whole_pools(blank) if roster else blank, "missing cluster")
+        require_some(rows)
+        groups, group = read_groups(rows, layout.by)
+        keys = [rows.key(field).index for field in site] + [group]
+
+        outcomes: Outcomes
+        if roster:
+            roster.require_shared(group, SPLIT_BY_GROUP)
+            roster.require_shared(keys[0], "fall in different clusters. Give each pool its own id.")
+            members, row = roster.members()
+            outcomes, weight = MemberOutcomes(members), members.copies
+        else:
+            assert pools is not None
+            outcomes = PoolOutcomes(layout.rule, layout.hidden, pools.size, pools.code, pools.pools)
+            row, weight = pools.row, pools.pools
+        if site or layout.by or not rows.live[row].all():
+            order = np.lexsort([key[row] for key in keys])
+            order = order[rows.live[row[order]]]
+            row, weight, outcomes = row[order], weight[order], outcomes.take(order)
+        if len(row) != len(rows.live) or (np.diff(row) != 1).any():
+            covariates = {name: values.take(row) for name, values in covariates.items()}
+        terms = Terms(formula, covariates, weight)
+        matrix = _finite_matrix(terms, covariates, rows, row)
+    return Observations(
+        terms,
+        covariates,
+        matrix,
+        outcomes,
+        keys[0][row] if site else None,
+        group[row],
+        groups,
+        rows.origin(),
+    )
+
+
+def read_new_rows(
+    data: object, terms: Terms, options: Mapping[str, Any]
+) -> tuple[Groups, Covariates, Floats]:
+    """The rows to predict for, in their own order: their labels, covariates and matrix."""
+    options = {name: options[name] for name in ("decimal", "dates") if name in options} | {
+        "totals": "keep"
+    }
+    data = pl.DataFrame(data) if isinstance(data, Mapping) else data
+    with open_source(data, column_choices(terms.formula.variables), options) as source:
+        fields = {name: find_field(source, name, "predict") for name in terms.formula.variables}
+        rows = Rows(source, fields.values(), options, merge=False)
+        covariates, keys = {}, {}
+        for name, field in fields.items():
+            values, missing = _covariate(rows, field, name in terms.levels)
+            rows.refuse(missing, field, lambda _: "a row to predict for needs every covariate.")
+            covariates[name] = (
+                _known_levels(rows, field, values, terms.levels[name])
+                if isinstance(values, Key)
+                else values
+            )
+            keys[name] = rows.key(field)
+        every = np.arange(len(rows.live))
+        return Groups(keys, len(every)), covariates, _finite_matrix(terms, covariates, rows, every)
+
+
+def _covariate(rows: Rows, field: Field, is_label: bool | None) -> tuple[Floats | Key, Bools]:
+    """A column's values, and where they are missing. Unless told, it is labels if it is not numbers."""
+    if field.part:
+        key = rows.key(field)
+        numbers = np.array([_part_number(label, field.part) for label in key.labels])[key.index]
+        if not is_label:
+            return numbers, np.isnan(numbers)
+        distinct, index = np.unique(numbers, return_inverse=True)
+        return Key([f"{number:.0f}" for number in distinct], index), np.isnan(numbers)
+    if rows.is_numeric(field) and not is_label:
+        return rows.numbers(field), rows.blank(field)
+    texts = rows.texts(field)
+    missing = texts.where(texts.distinct.str.contains(_MISSING))
+    given = rows.live & ~missing
+    if is_label is None:
+        ids = texts.where(texts.distinct.str.contains(r"^0\d+$"))[given].any()
+        numeric = texts.where(
+            texts.distinct.str.contains(r"^[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?$")
+        )
+        dated = texts.where(texts.distinct.str.contains(r"^\d+\.\d+\.\d+$"))[given].all()
+        # A column that is mostly numbers has a slip in it, and must not turn into labels unseen.
+        is_label = bool(
+            ids or dated or rows.count[given & numeric].sum() < 0.5 * rows.count[given].sum()
+        )
+    return rows.key(field) if is_label else rows.numbers(field, given), missing
+
+
+def _part_number(label: str, part: str) -> float:
+    if not label:
+        return np.nan
+    if part == "day":
+        return float((date.fromisoformat(label) - date(1970, 1, 1)).days)
+    return float(label if part == "year" else label[-2:])
+
+
+def _known_levels(rows: Rows, field: Field, key: Key, levels: list[str]) -> Key:
+    places = {fold(level): i for i, level in enumerate(levels)}
+    index = np.array([places.get(fold(label), -1) for label in key.labels])[key.index]
+    rows.refuse(
+        index < 0,
+        field,
+        lambda row: (
+            f"the model was fitted with no {quoted(key.labels[key.index[row]])}. It knows {listed(levels)}."
+        ),
+    )
+    return Key(levels, index)
+
+
+def _finite_matrix(terms: Terms, covariates: Covariates, rows: Rows, row: Ints) -> Floats:
+    matrix = terms.matrix(covariates, len(row))
+    for name, column in zip(terms.names, matrix.T, strict=True):
+        if not (finite := np.abs(column) < 1e100).all():
+            bad = np.zeros_like(rows.live)
+            bad[row[~finite]] = True
+            rows.refuse(
+                bad,
+                None,
+                lambda _, name=name: f"the term {quoted(name)} has no finite value there.",
+                "formula",
+            )  # type: ignore[misc]
+    return matrix

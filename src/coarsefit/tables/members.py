@@ -1,0 +1,105 @@
+"""`--pool-id`: one row for each member of a pool, in any order."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from coarsefit import limits
+from coarsefit.arrays import Bools, Ints, max_by, min_by, sum_by
+from coarsefit.errors import InputError, quoted
+from coarsefit.model.members import NOT_RETESTED, Members
+from coarsefit.model.rules import Alarm
+from coarsefit.tables import words
+from coarsefit.tables.pools import Layout
+from coarsefit.tables.rows import Field, Rows
+
+
+class Roster:
+    """Which pool each row is in. A pool is kept or left out whole, so that its size stays true."""
+
+    def __init__(self, rows: Rows, layout: Layout) -> None:
+        if not isinstance(layout.rule, Alarm):
+            raise InputError(
+                f"--pool-id works with the rule alarm only, not {layout.rule}.", option="pool-id"
+            )
+        self._rows, self._layout, self._test = rows, layout, layout.rule
+        self._field = self._role("pool_id")
+        self._key = rows.key(self._field)
+        self._named = ~rows.blank(self._field)
+
+    def whole_pools(self, marked: Bools) -> Bools:
+        """The rows of every pool that has a marked member."""
+        hit = sum_by(self._key.index, marked & self._rows.live, len(self._key.labels)) > 0
+        return np.where(self._named, hit[self._key.index], marked)
+
+    def require_shared(self, values: Ints | Bools, fault: str, among: Bools | None = None) -> None:
+        """The members of a pool agree."""
+        among = self._rows.live & self._named & (True if among is None else among)
+        pool, pools, held = self._key.index, len(self._key.labels), values[among].astype(np.float64)
+        differ = max_by(pool[among], held, pools) > min_by(pool[among], held, pools)
+        self._refuse(differ[pool], lambda label: f"the members of pool {label} {fault}")
+
+    def members(self) -> tuple[Members, Ints]:
+        """The members of the pools that have a report, and each one's row in the tally."""
+        rows, pool = self._rows, self._key.index
+        code = words.report_codes(rows, self._role("report"), self._test)
+        rows.skip(self.whole_pools(code == words.SKIP), "skipped by --means")
+        rows.skip(~self.whole_pools(code >= 0), "no report")
+        rows.refuse(
+            ~self._named, self._field, lambda _: "there is a report but no pool id. Fill it in."
+        )
+        self.require_shared(
+            code, "have different reports. Each must hold the pool's report, or a blank.", code >= 0
+        )
+        order = np.flatnonzero(rows.live)
+        order = order[np.argsort(pool[order], kind="stable")]
+        kept, renumbered = np.unique(pool[order], return_inverse=True)
+        pool_code = max_by(renumbered, code[order].astype(np.float64), len(kept)).astype(np.int64)
+        retest, retest_test = self._retests()
+        members = Members(
+            renumbered, rows.count[order], retest[order], pool_code, self._test, retest_test
+        )
+        self._refuse(
+            np.isin(pool, kept[members.possible() == 0]),
+            lambda label: (
+                f"the report of pool {label} contradicts its retests, which tests that never "
+                "err cannot do. Give --sensitivity and --specificity, or --retest-sensitivity and "
+                "--retest-specificity."
+            ),
+        )
+        large = (members.sizes() > limits.RETESTED_SIZE) & ("retest" in self._layout.roles)
+        self._refuse(
+            np.isin(pool, kept[large]),
+            lambda label: (
+                f"with --retest, pool {label} is past the limit of {limits.RETESTED_SIZE} members."
+            ),
+        )
+        return members, order
+
+    def _retests(self) -> tuple[Ints, Alarm]:
+        options = self._layout.options
+        test = Alarm(
+            sensitivity=options.get("retest_sensitivity", self._test.sensitivity),
+            specificity=options.get("retest_specificity", self._test.specificity),
+        )
+        if "retest" not in self._layout.roles:
+            return np.full(len(self._rows.live), NOT_RETESTED), test
+        code = words.report_codes(self._rows, self._role("retest"), test)
+        return np.where(code < 0, NOT_RETESTED, code), test
+
+    def _role(self, name: str) -> Field:
+        field = self._layout.roles[name]
+        assert isinstance(field, Field)
+        return field
+
+    def _refuse(self, bad: Bools, message: Callable[[str], str]) -> None:
+        self._rows.refuse(
+            bad, self._field, lambda row: message(quoted(self._key.labels[self._key.index[row]]))
+        )
+
+
+SPLIT_BY_WHERE = "are partly left out by --where, but a pool's report speaks for all of them."
+SPLIT_BY_GROUP = (
+    "fall in different groups. If these are different pools, give each its own id; if members "
+    "differ within a pool, use regress."
+)

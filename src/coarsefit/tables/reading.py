@@ -1,0 +1,86 @@
+"""`read`: a file or a dataframe as reports."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Unpack, overload
+
+from coarsefit.arrays import Ints
+from coarsefit.errors import InputError
+from coarsefit.model.cells import Cells
+from coarsefit.model.reports import GroupedReports, Recorded, Reports
+from coarsefit.tables import where
+from coarsefit.tables.members import SPLIT_BY_GROUP, SPLIT_BY_WHERE, Roster
+from coarsefit.tables.options import Names, UngroupedOptions, given
+from coarsefit.tables.pools import Layout, open_layout, read_groups, read_pools
+from coarsefit.tables.rows import Rows, find_field
+
+
+@overload
+def read(
+    data: object = None, *, by: None = None, **options: Unpack[UngroupedOptions]
+) -> Reports: ...
+@overload
+def read(data: object, *, by: Names, **options: Unpack[UngroupedOptions]) -> GroupedReports: ...
+def read(
+    data: object = None, *, by: Names | None = None, **options: Unpack[UngroupedOptions]
+) -> Recorded:
+    """Read a path, an open file or a dataframe, with the options of the command line.
+
+    A string names a column and a number stands for itself. With `by`, the result is in groups.
+    """
+    found = read_with(data, given({**options, "by": by}), {})
+    return found if by is None else GroupedReports.of(found.cells, found.groups, found.origin)
+
+
+def read_with(data: object, options: Mapping[str, Any], further: Mapping[str, str]) -> Recorded:
+    """Read, grouping also by `further`: the options of a job, each with the column it names."""
+    with open_layout(data, options, list(further.values())) as layout:
+        extra = {name: find_field(layout.source, name, option) for option, name in further.items()}
+        rows = layout.rows(list(extra.values()))
+        roster = apply_where(rows, layout)
+        groups, group = read_groups(rows, {**layout.by, **extra})
+        cells = tally_cells(rows, layout, roster, group, groups.count)
+    require_some(rows)
+    origin = replace(
+        rows.origin(), options=options, data=None if isinstance(data, io.IOBase) else data
+    )
+    return (GroupedReports if groups.keys else Reports).of(cells, groups, origin)
+
+
+def apply_where(rows: Rows, layout: Layout) -> Roster | None:
+    """Leave out the rows that `--where` excludes. For members, also say which pool each is in."""
+    roster = Roster(rows, layout) if "pool_id" in layout.roles else None
+    excluded = where.excluded(rows, layout.tests)
+    if roster:
+        roster.require_shared(excluded, SPLIT_BY_WHERE)
+    rows.skip(excluded, where.LEFT_OUT)
+    return roster
+
+
+def tally_cells(
+    rows: Rows, layout: Layout, roster: Roster | None, group: Ints, groups: int
+) -> Cells:
+    """The histogram of the live rows, given each row's group."""
+    if roster:
+        roster.require_shared(group, SPLIT_BY_GROUP)
+        members, row = roster.members()
+        return members.cells(group[row], groups)
+    row, size, code, pools = read_pools(rows, layout)
+    return Cells.tally(
+        layout.rule,
+        layout.hidden,
+        size=size,
+        code=code,
+        pools=pools,
+        group=group[row],
+        groups=groups,
+    )
+
+
+def require_some(rows: Rows) -> None:
+    if not rows.live.any():
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in rows.origin().skipped)
+        raise InputError(
+            f"No row holds a tested pool. Every row was skipped ({reasons}).", option="file"
+        )

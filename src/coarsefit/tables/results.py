@@ -1,0 +1,172 @@
+"""A table of results, and its two shapes: nested for JSON and flat for spreadsheets."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coarsefit.arrays import Ints
+from coarsefit.model.groups import Groups
+from coarsefit.model.reports import Origin
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Columns that count something. They are held as floats, so that NaN can stand for null.
+WHOLE = frozenset(
+    ("pools", "positives", "trials", "size", "clusters", "cluster_pools", "df", "parameters",
+     "pools_needed", "first_pools", "pools_for_95", "clusters_for_95")
+)  # fmt: skip
+# Lists that become one flat row for each entry. Any other list becomes text.
+_EXPLODED = ("tests", "pairs")
+
+
+@dataclass(frozen=True, eq=False)
+class ResultTable:
+    """Each column is an array, a list, or a table with the same rows."""
+
+    settings: Mapping[str, Any]
+    groups: Groups  # One for each row.
+    columns: Mapping[str, Any]
+    origin: Origin = field(default_factory=Origin)
+    parts: Mapping[str, Callable[[], "ResultTable"]] = field(
+        default_factory=dict
+    )  # Made on demand.
+    command: str = ""
+    asked: Mapping[str, Any] = field(default_factory=dict)  # The options of the command.
+
+    def __len__(self) -> int:
+        return self.groups.count
+
+    def take(self, rows: Ints) -> "ResultTable":
+        columns = {
+            name: [column[row] for row in rows.tolist()]
+            if isinstance(column, list)
+            else column.take(rows)
+            for name, column in self.columns.items()
+        }
+        return replace(self, groups=self.groups.take(rows), columns=columns)
+
+    def values(self, name: str) -> list[Any]:
+        """A column as Python values, with None for what is undefined."""
+        column = self.columns[name]
+        if isinstance(column, ResultTable):
+            return [
+                {k: v for k, v in record.items() if k != "group"} for record in column.records()
+            ]
+        if isinstance(column, list):
+            return column
+        if name in WHOLE:
+            return [int(v) if math.isfinite(v) else None if v != v else v for v in column.tolist()]
+        return [None if v != v else v for v in column.tolist()]
+
+    def records(self) -> list[dict[str, Any]]:
+        keys = {name: key.texts() for name, key in self.groups.keys.items()}
+        columns = {name: self.values(name) for name in self.columns}
+        return [
+            {"group": {name: texts[i] for name, texts in keys.items()}}
+            | {name: values[i] for name, values in columns.items()}
+            for i in range(len(self))
+        ]
+
+    def to_json(self) -> str:
+        """Strict JSON, with one line for each result."""
+        head = {**self.settings, "skipped": self.origin.skipped}
+        lines = [f" {_dumps(key)}: {_dumps(value)}" for key, value in head.items()]
+        for name, table in {
+            "results": self,
+            **{name: part() for name, part in self.parts.items()},
+        }.items():
+            rows = ",".join(f"\n  {_dumps(record)}" for record in table.records())
+            lines.append(f" {_dumps(name)}: [{rows}\n ]")
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def to_polars(self) -> "pl.DataFrame":
+        import polars as pl
+
+        table = self._exploded()
+        columns = table._flat_columns("")
+        labels: dict[str, pl.Series] = {}
+        for name, key in table.groups.keys.items():
+            while name in columns or name in labels:
+                name = f"group_{name}"
+            labels[name] = pl.Series(key.labels, dtype=pl.String).gather(key.index)
+        return pl.DataFrame(labels | columns)
+
+    def _exploded(self) -> "ResultTable":
+        name = next((name for name in _EXPLODED if name in self.columns), None)
+        if name is None:
+            return self
+        entries = [entry or [None] for entry in self.columns[name]]
+        table = self.take(np.repeat(np.arange(len(self)), [len(each) for each in entries]))
+        spread = [
+            _flattened(plain(entry, finite=False) or {}) for each in entries for entry in each
+        ]
+        columns = {key: column for key, column in table.columns.items() if key != name}
+        for key in dict.fromkeys(key for entry in spread for key in entry):
+            columns[f"{name[:-1]}_{key}" if key in table.columns else key] = [
+                entry.get(key) for entry in spread
+            ]
+        return replace(table, columns=columns)
+
+    def _flat_columns(self, prefix: str) -> "dict[str, pl.Series]":
+        import polars as pl
+
+        flat = {}
+        for name, column in self.columns.items():
+            if isinstance(column, ResultTable):
+                flat |= column._flat_columns(f"{prefix}{name}_")
+            elif isinstance(column, list):
+                cells = [_cell(value) for value in column]
+                flat[prefix + name] = pl.Series(
+                    cells,
+                    strict=False,
+                    dtype=None if any(c is not None for c in cells) else pl.Float64,
+                )
+            else:
+                series = pl.Series(column, nan_to_null=True)
+                whole = name in WHOLE and not (np.abs(column) >= 2**63).any()
+                flat[prefix + name] = series.cast(pl.Int64) if whole else series
+        return flat
+
+
+def plain(value: Any, finite: bool = True) -> Any:
+    """A value in JSON's own types. Infinity becomes text if `finite`."""
+    if isinstance(value, float):
+        if math.isinf(value) and finite:
+            return "Infinity" if value > 0 else "-Infinity"
+        return None if value != value else float(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if is_dataclass(value):
+        value = {each.name: getattr(value, each.name) for each in fields(value)}
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry, finite) for key, entry in value.items()}
+    if isinstance(value, Sequence):
+        return [plain(entry, finite) for entry in value]
+    return str(value)
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(plain(value), allow_nan=False)
+
+
+def _flattened(entry: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in entry.items():
+        flat |= (
+            {f"{key}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
+        )
+    return flat
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, tuple | list) and all(isinstance(word, str) for word in value):
+        return "; ".join(value)
+    value = plain(value, finite=False)
+    return _dumps(value) if isinstance(value, list | dict) else value

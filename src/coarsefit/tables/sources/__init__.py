@@ -1,0 +1,97 @@
+"""Where rows come from. A source names its columns, and tallies some of them in its own engine."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from coarsefit.errors import InputError, quoted
+from coarsefit.tables.sources.headers import Wanted
+from coarsefit.tables.sources.source import PolarsSource, Source
+
+_GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def open_source(data: object, wanted: Wanted, options: Mapping[str, Any]) -> Iterator[Source]:
+    """The rows of a path, of `-` for standard input, of an open file or of a dataframe."""
+    if isinstance(data, Source):
+        yield data
+    elif isinstance(data, pl.DataFrame | pl.LazyFrame):
+        yield PolarsSource.of("dataframe", data)
+    elif isinstance(data, str | os.PathLike | io.IOBase):
+        with tempfile.TemporaryDirectory(prefix="coarsefit-") as scratch:
+            yield _open_file(data, Path(scratch), wanted, options)
+    else:
+        from coarsefit.tables.sources.frames import FrameSource
+
+        yield FrameSource(data)
+
+
+def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, Any]) -> Source:
+    if isinstance(data, io.IOBase):
+        name = Path(str(getattr(data, "name", "data"))).name
+    else:
+        name = "standard input" if data == "-" else os.fspath(data)
+    try:
+        path = _on_disk(data, scratch)
+        if _magic(path).startswith(_GZIP):
+            with gzip.open(path) as packed:
+                path = _spool(packed, scratch / "unpacked")
+        magic = _magic(path)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(
+            f"{quoted(name, 200)} is a damaged or cut-off gzip file.", option="file"
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {quoted(name, 200)}: {error.strerror}.", option="file"
+        ) from None
+    if not magic:
+        raise InputError(f"{quoted(name, 200)} is empty: it has no rows at all.", option="file")
+    if magic in (_ZIP, _OLD_EXCEL):
+        from coarsefit.tables.sources.workbooks import open_workbook
+
+        return open_workbook(path, name, wanted, options)
+    if "sheet" in options:
+        raise InputError(
+            f"--sheet goes with a workbook, and {quoted(name, 200)} is not one.", option="sheet"
+        )
+    if magic == _PARQUET:
+        return PolarsSource.of(name, pl.scan_parquet(path, glob=False))
+    from coarsefit.tables.sources.texts import open_text
+
+    return open_text(path, name, scratch, wanted, options)
+
+
+def _on_disk(data: Any, scratch: Path) -> Path:
+    """A regular file with the same bytes, since rows are read again to find one for a message."""
+    if isinstance(data, io.TextIOBase):
+        return _spool(io.BytesIO(data.read().encode()), scratch / "input")
+    if isinstance(data, io.IOBase) or data == "-":
+        return _spool(sys.stdin.buffer if data == "-" else data, scratch / "input")
+    path = Path(data).expanduser().absolute()
+    if path.is_file():
+        return path
+    with path.open("rb") as pipe:
+        return _spool(pipe, scratch / "input")
+
+
+def _spool(stream: IO[bytes] | Any, path: Path) -> Path:
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)

@@ -1,0 +1,82 @@
+"""What the words in a report column mean. Nothing is guessed."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from coarsefit.arrays import Ints
+from coarsefit.errors import InputError, UnknownReportError, listed
+from coarsefit.model.rule import Rule, fold
+from coarsefit.model.rules import Count
+from coarsefit.model.validity import unknown_report
+from coarsefit.tables.options import pairs
+from coarsefit.tables.rows import Field, Rows
+
+BLANK, SKIP, _UNKNOWN = -1, -2, -3
+
+
+def meanings(rule: Rule, options: Mapping[str, Any]) -> dict[str, int]:
+    """The code that `--means` gives each word."""
+    found: dict[str, int] = {}
+    for word, meaning in pairs(options.get("means"), "means", "Confirmed=positive or Pending=skip"):
+        code = rule.code(meaning)
+        if code is None and fold(meaning) != "skip":
+            raise InputError(
+                f"In --means, {unknown_report(rule, meaning)} Or say skip.", option="means"
+            )
+        if found.setdefault(fold(word), SKIP if code is None else code) != (
+            SKIP if code is None else code
+        ):
+            raise InputError(f"--means gives {word!r} two meanings.", option="means")
+    return found
+
+
+def report_codes(rows: Rows, field: Field, rule: Rule) -> Ints:
+    """Each row's code, or BLANK or SKIP."""
+    means, texts = meanings(rule, rows.options), rows.texts(field)
+    words = texts.distinct.to_list()
+    spelled = list(words)
+    if isinstance(rule, Count):  # A count may be written as any number may: 1,200 or 12.0.
+        unexplained = np.array([fold(word) not in means for word in words])[texts.index]
+        numbers = np.full(len(words), np.nan)
+        numbers[texts.index] = rows.numbers(field, unexplained, strict=False)
+        spelled = [
+            f"{n:.0f}" if n % 1 == 0 else w for w, n in zip(words, numbers.tolist(), strict=True)
+        ]
+    known = [
+        means.get(fold(word), rule.code(spelling) if word else BLANK)
+        for word, spelling in zip(words, spelled, strict=True)
+    ]
+    codes = np.array([_UNKNOWN if code is None else code for code in known], dtype=np.int64)[
+        texts.index
+    ]
+    unknown = (codes == _UNKNOWN) & rows.live
+    if unknown.any():
+        place, row = rows.first(unknown, field)
+        word = texts.of_row(row)
+        others = sorted(
+            {
+                fold(w): w
+                for w in texts.distinct.gather(np.unique(texts.index[unknown])[:1000])
+                if fold(w) != fold(word)
+            }.values()
+        )
+        raise UnknownReportError(
+            f"{place}: {unknown_report(rule, word)} {_advice(rule, word)}"
+            + (f" Also unknown: {listed(others, 8)}." if others else ""),
+            word=word,
+        )
+    return codes
+
+
+def _advice(rule: Rule, word: str) -> str:
+    example = rule.report(rule.positives[0]) if rule.positives else (rule.reports or [0])[-1]
+    say, skip = (shlex.quote(f"{word[:60]}={meaning}") for meaning in (example, "skip"))
+    counts = (
+        " If the column holds counts, add --rule count."
+        if word.isdecimal() and rule.positives
+        else ""
+    )
+    return f"Say what it means, as in --means {say} or --means {skip}.{counts}"

@@ -1,0 +1,70 @@
+"""Comparisons between groups, and the vector index."""
+
+from dataclasses import asdict
+
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import notes, numbers
+from coarsefit.views.fit import count_columns, estimate_columns, figure_column
+from coarsefit.views.view import Column, Grid, View, label_columns
+
+
+def view(table: ResultTable) -> View:
+    settings, records = table.settings, table.records()
+    between, interval = settings["between"], numbers.level_name(settings)
+    pairs = [asdict(pair) for record in records for pair in record["pairs"]]
+    words, pair_words = ([notes.words_of(each) for each in rows] for rows in (records, pairs))
+    test = [
+        figure_column(records, "statistic"),
+        *count_columns(records, "df"),
+        Column("p-value", [numbers.p_value(r["p_value"]) for r in records]),
+    ]
+    blocks: list[Grid | str] = [
+        Grid(
+            [*label_columns(table), *test, *notes.note_column(words)],
+            "Likelihood-ratio test that all the rates are equal",
+        )
+    ]
+    if pairs:
+        columns = [
+            *label_columns(table, (len(record["pairs"]) for record in records)),
+            Column(between, [pair["label"] or "(blank)" for pair in pairs], False),
+            figure_column(pairs, numbers.rate_name(settings), "rate"),
+            Column("baseline", [pair["baseline"] for pair in pairs], False),
+            figure_column(pairs, "its rate", "baseline_rate"),
+        ]
+        for contrast in ("difference", "ratio"):
+            columns += estimate_columns(
+                [pair[contrast] for pair in pairs], contrast, interval, "estimate"
+            )
+        blocks += [
+            Grid([*columns, *notes.note_column(pair_words)]),
+            "The difference is the rate minus the baseline's, and the ratio is the rate over the baseline's. "
+            f"Limits are {notes.INTERVALS[settings['interval']]} for the difference and likelihood-ratio for the ratio.",
+        ]
+    title = f"Rates compared between {between}. Rule: {notes.rule_name(settings)}."
+    return View(title, blocks, notes.legend([*words, *pair_words]))
+
+
+def vector_index_view(table: ResultTable) -> View:
+    settings, records = table.settings, table.records()
+    words = [notes.words_of(record) for record in records]
+    columns = [
+        *label_columns(table),
+        *(
+            Column(name, [numbers.short(r[name], 7) for r in records])
+            for name in ("nights", "caught")
+        ),
+        *count_columns(records, "pools", "positives"),
+        *estimate_columns(
+            records,
+            numbers.rate_name(settings, "vector index"),
+            numbers.level_name(settings),
+            "vector_index",
+        ),
+    ]
+    title = f"Vector index: infected per trap-night, summed over {settings['species']}. Rule: {notes.rule_name(settings)}."
+    return View(
+        title,
+        [Grid([*columns, *notes.note_column(words)]), settings["method"]],
+        notes.legend(words),
+    )

@@ -1,0 +1,55 @@
+"""The likelihood, and the posterior, over the rate."""
+
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import notes, numbers
+from coarsefit.views.fit import count_columns, estimate_columns, figure_column
+from coarsefit.views.view import Column, Grid, View, label_columns
+
+_LONGEST_FRACTION = 70
+
+
+def view(table: ResultTable) -> View:
+    settings, records = table.settings, table.records()
+    columns = [
+        *label_columns(table),
+        Column(numbers.rate_name(settings), [numbers.short(r["rate"], 7) for r in records]),
+        Column("likelihood", [numbers.from_log(r["loglik"]) for r in records]),
+        Column("log-likelihood", [numbers.figure(r["loglik"], 4, 8) for r in records]),
+    ]
+    if settings["histogram"]:
+        columns.append(
+            Column("of the sequence", [numbers.figure(r["sequence_loglik"], 4, 8) for r in records])
+        )
+    columns.append(figure_column(records, "share of maximum", "relative"))
+    if any(r["exact"] for r in records):
+        exact = [r["exact"] or "" for r in records]
+        long = "(too long to show; see --format json)"
+        columns.append(
+            Column(
+                "exact likelihood",
+                [e if len(e) <= _LONGEST_FRACTION else long for e in exact],
+                False,
+            )
+        )
+    subject = "histogram" if settings["histogram"] else "ordered sequence"
+    return View(
+        f"Likelihood of the {subject} of reports. Rule: {notes.rule_name(settings)}.",
+        [Grid(columns)],
+    )
+
+
+def posterior_view(table: ResultTable) -> View:
+    settings, records = table.settings, table.records()
+    interval = numbers.level_name(settings).replace("interval", "credible interval")
+    columns = [
+        *label_columns(table),
+        *count_columns(records, "pools", "positives", "trials"),
+        *estimate_columns(records, numbers.rate_name(settings, "median"), interval),
+        figure_column(records, "mean"),
+    ]
+    if settings["below"] is not None:
+        limit = numbers.rate_name(settings, numbers.short(settings["below"], 7))
+        columns.append(figure_column(records, f"P(rate < {limit})", "probability_below"))
+    words = [notes.words_of(record) for record in records]
+    title = f"Posterior of the rate under the prior {settings['prior']}. Rule: {notes.rule_name(settings)}."
+    return View(title, [Grid([*columns, *notes.note_column(words)])], notes.legend(words))

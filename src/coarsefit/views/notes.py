@@ -1,0 +1,107 @@
+"""Every status and note, in plain words."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from coarsefit.tables.results import ResultTable
+from coarsefit.views.numbers import short
+from coarsefit.views.view import Column
+
+MEANINGS: Mapping[str, str] = {
+    "at-zero": "The best estimate is 0. That does not show that the rate is 0: read the upper limit.",
+    "at-limit": "The best estimate is as high as a rate can be. The data bound it only from below: read the lower limit.",
+    "not-identified": "These reports cannot single out one value: the likelihood is flat or has tied maxima.",
+    "no-data": "Nothing was tested here, so there is no estimate. That is not a rate of 0.",
+    "not-converged": "The search did not settle on a maximum, so no numbers are given. Try a simpler model.",
+    "separated": "The best value is infinite, as when a level has no positive pool. Only the finite limit, "
+    "from the profile likelihood, is informative.",
+    "unreachable": "No plan within the limits meets the target. This is the nearest.",
+    "several-maxima": "The likelihood has more than one peak. The highest is reported; see them with curve.",
+    "split-interval": "The plausible rates form separate ranges, and the interval spans the gaps between them.",
+    "empty-interval": "This method accepts no rate at all, so it gives no limits. Use --interval lr.",
+    "firth-several-roots": "Firth's equation has several roots, so the maximum-likelihood estimate is given.",
+    "gart-undefined": "Gart's correction is undefined here, so the maximum-likelihood estimate is given.",
+    "gart-out-of-range": "Gart's value is outside the range of a rate, so the maximum-likelihood estimate is given.",
+    "lr-at-boundary": "The method asked for has no meaning at a boundary, so the limits are those of lr.",
+    "estimate-outside-interval": "This estimator falls outside the interval, which is built around the maximum of the likelihood.",
+    "poor-fit": "The reports grossly contradict one rate under this rule, so do not trust the estimate. Run check.",
+    "worse-than-chance": "Sensitivity plus specificity is below 1, so a positive report speaks for a lower rate. Check both.",
+    "wilson-on-trials": "As in PooledInfRate, the limit is Wilson's for as many single trials.",
+    "score-used": "As in the tool named by --like, the limits here are those of the score interval.",
+    "rare-outcome": "This pattern of positives is improbable at any rate (rarity below 0.01). Check the dilutions.",
+    "one-cluster": "With a single cluster nothing shows how clusters vary, so there is no interval.",
+    "few-clusters": "With fewer than 10 clusters, their variation is poorly known and the interval is only rough.",
+    "spread-unknown": "These reports say nothing of how clusters vary, so the limit allows for strong clustering.",
+    "spread-at-limit": "Clusters differ as much as the model allows, so the interval may still be too narrow.",
+    "clusters-ignored": "This profile limit and its p-value do not allow for clustering. Use --random.",
+    "collinear": "This term is a combination of others in the data, so its own effect cannot be told. Drop one of them.",
+    "extrapolated": "A covariate is outside the range of the data.",
+    "boundary-limit": "The estimate is at a boundary, so the information kept is its limit there.",
+    "information-undefined": "There is no single estimate with any information, so the share kept is undefined.",
+    "extended-to-boundary": "The maximum-likelihood estimate is at a boundary, so Jeffreys' interval is extended to it.",
+    "improper-posterior": "This prior and these reports give no posterior with a finite area. Use a proper prior.",
+    "few-positives": "The groups hold little information, so the p-value and the limits are only approximate.",
+    "one-group": "Fewer than two groups have tested pools here, so there is nothing to compare.",
+    "no-baseline": "The baseline has no tested pool here, so there are no contrasts.",
+    "untested-species": "A species was caught but none of it was tested, so the index is unknown.",
+    "underflow": "The likelihood is too small for a floating-point number, and is null in files. Use loglik.",
+}
+
+ESTIMATORS = {
+    "mle": "maximum likelihood",
+    "firth": "Firth's bias-reduced estimator",
+    "gart": "Gart's bias-corrected estimator",
+    "mir": "the minimum infection rate",
+}
+INTERVALS = {
+    "lr": "likelihood-ratio",
+    "lr-plain": "plain likelihood-ratio",
+    "score": "score",
+    "skew-score": "skewness-corrected score",
+    "wald": "Wald",
+    "log-wald": "log-scale Wald",
+    "exact": "exact",
+    "blaker": "Blaker's exact",
+    "jarvis": "Jarvis's log-scale Wald",
+    "cloglog-wald": "complementary log-log Wald",
+    "share-wald": "positive-share Wald",
+}
+
+
+def words_of(record: Mapping[str, Any]) -> list[str]:
+    status = record.get("status", "ok")
+    return [*([] if status == "ok" else [status]), *record.get("notes", ())]
+
+
+def note_column(words: Iterable[Iterable[str]]) -> list[Column]:
+    """A column of statuses and notes, if there are any."""
+    cells = [", ".join(dict.fromkeys(each)) for each in words]
+    return [Column("notes", cells, numeric=False)] if any(cells) else []
+
+
+def legend(words: Iterable[Iterable[str]]) -> dict[str, str]:
+    found = {word for each in words for word in each}
+    return {word: meaning for word, meaning in MEANINGS.items() if word in found}
+
+
+def table_legend(table: ResultTable) -> dict[str, str]:
+    """The meaning of every status and note in a table."""
+    return legend([set(table.columns.get("status", ())), *set(table.columns.get("notes", ()))])
+
+
+def rule_name(settings: Mapping[str, Any]) -> str:
+    errors = [
+        f"{name.replace('_', ' ')} {short(settings[name], 10)}"
+        for name in ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
+        if name in settings
+    ]
+    return f"{settings['rule']}" + (f" ({', '.join(errors)})" if errors else "")
+
+
+def account(table: ResultTable) -> list[str]:
+    """What became of the rows that were not used, and anything else about the input."""
+    skipped = [
+        f"Skipped {rows:,} row{'s' * (rows != 1)}: {reason}."
+        for reason, rows in table.origin.skipped
+    ]
+    return [*skipped, *table.origin.remarks]
