@@ -1,6 +1,6 @@
 """The one error that bad input raises."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -19,9 +19,9 @@ class InputError(ValueError):
 class UnknownReportError(InputError):
     """A word in the report column that the rule does not know."""
 
-    def __init__(self, message: str, *, word: str) -> None:
+    def __init__(self, message: str, *, word: str = "", choices: Sequence[str] = ()) -> None:
         super().__init__(message, option="means")
-        self.word = word
+        self.word, self.choices = word, choices
 
 
 def quoted(value: object, most: int = 60) -> str:

@@ -32,3 +32,4 @@ SIMULATED_POOLS = 100_000_000
 DESIGN_POOLS = 10**9
 CLUSTER_POOLS = 1_000
 UPLOAD_BYTES = 100_000_000
+REPORT_GROUPS = 5_000  # For the audit and the checks in a report or on the page.

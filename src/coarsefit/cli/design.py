@@ -9,7 +9,7 @@ from coarsefit.cli.options import Estimator, Interval, Level, Output, RuleWords
 from coarsefit.cli.running import deliver
 from coarsefit.jobs.design import design
 
-command = App(help="Plan a study before collecting it.")
+command = App(name="design", help="Plan a study before collecting it.")
 
 Size = Annotated[str | None, Parameter(help="Trials per pool.")]
 Amount = Annotated[str | None, Parameter(help="Volume, mass or dose per pool.")]

@@ -32,7 +32,7 @@ def information_kept(fine: Cells, coarse: Rule, position: Floats) -> Floats:
 
 def naive_rates(cells: Cells) -> dict[str, Floats]:
     """The two shortcuts that people take. A pool counts as positive unless it is quiet."""
-    positives = cells.total((cells.code != cells.rule.quiet).astype(np.float64))
+    positives = cells.loud()
     with np.errstate(invalid="ignore"):
         return {
             "positives_per_pool": positives / cells.total(),

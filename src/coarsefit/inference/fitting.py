@@ -60,7 +60,7 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
             "estimate-outside-interval": (rate < low) | (rate > high),
         }
         if cells.rule.complete:
-            found["poor-fit"] = poor_fit(top.cells, top.loglik)
+            found["poor-fit"] = poor_fit(top)
         for note, marked in found.items():
             notes[note][block] = marked
     if isinstance(cells.rule, Threshold) and sum(cells.rule.accuracy) < 1:

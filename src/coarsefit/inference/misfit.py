@@ -10,15 +10,22 @@ import numpy as np
 from scipy.special import gammaln
 
 from coarsefit.arrays import Bools, Floats, sum_by
+from coarsefit.inference.maximum import Maximum
 from coarsefit.model.cells import Cells
 
 ODDS = 200
+_GROSS = 0.1
 
 
-def poor_fit(cells: Cells, loglik: Floats) -> Bools:
+def poor_fit(top: Maximum) -> Bools:
+    """With enough pools any model is surely wrong, so the gap must also be gross.
+
+    It is, if it is a tenth of the log-likelihood or has driven the estimate to a boundary.
+    """
+    cells, loglik = top.cells, top.loglik
     together = cells.retally(size=np.ones_like(cells.size))
     rival = np.logaddexp(_learning_loglik(cells), _learning_loglik(together)) - np.log(2)
-    return rival - loglik > np.log(ODDS)
+    return rival - loglik > np.maximum(np.log(ODDS), -_GROSS * loglik * top.inside)
 
 
 def _learning_loglik(cells: Cells) -> Floats:

@@ -48,6 +48,13 @@ class Density:
         moment = (self.values * self.cells.hidden.rate(self.positions)) @ _WEIGHTS * self.half
         return sum_by(self.group, moment, self.cells.groups)
 
+    def at(self, group: int, position: Floats) -> Floats:
+        """One group's density of the position."""
+        panels = np.flatnonzero(self.group == group)
+        panel = panels[np.maximum(np.searchsorted(self.start[panels], position) - 1, 0)]
+        x = np.clip((position - self.start[panel]) / self.half[panel] - 1, -1, 1)
+        return np.maximum(self._cumulative(panel, x)[1] / self.half[panel], 0)
+
     def below(self, position: float) -> Floats:
         """Each group's probability of a position below this one."""
         panel = self._last(self.start <= position)

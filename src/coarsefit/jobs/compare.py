@@ -112,7 +112,7 @@ def compare(
     share = min_by(parent[tested], cells.total(cells.size)[tested], count) / np.maximum(
         merged.cells.total(merged.cells.size), 1e-300
     )
-    loud = merged.cells.total((merged.cells.code != cells.rule.quiet).astype(np.float64))
+    loud = merged.cells.loud()
     marks = {
         "one-group": df < 1,
         "no-baseline": (anchor < 0) & (df > 0),

@@ -55,7 +55,7 @@ def predict_rates(
     for model in models:
         found = model.contrasts(matrix, confidence)
         rates = {
-            "typical_" * model.random: model.study.link.rate(
+            ("typical_" if model.random else ""): model.study.link.rate(
                 np.array([found.estimate, found.low, found.high])
             )
         }

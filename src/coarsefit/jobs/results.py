@@ -1,6 +1,7 @@
 """What every result can do: be read, exported, plotted and saved."""
 
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ Row = TypeVar("Row")
 TABLE_SUFFIXES = (".csv", ".json", ".parquet", ".xlsx", ".html")
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _ROWS_AT_A_GLANCE = 60
+_drawing = threading.Lock()  # matplotlib shares its caches between figures.
 
 
 class Output(ABC):
@@ -57,7 +59,8 @@ class Output(ABC):
         if suffix in PLOT_SUFFIXES:
             from coarsefit.plots.canvas import figure_bytes
 
-            return figure_bytes(self.plot(), suffix)
+            with _drawing:
+                return figure_bytes(self.plot(), suffix)
         if suffix == ".html":
             from coarsefit.jobs.report import report
 

@@ -97,6 +97,10 @@ class Cells:
             return np.full(self.groups, np.nan)
         return self.total(np.isin(self.code, self.rule.positives).astype(np.float64))
 
+    def loud(self) -> Floats:
+        """Each group's pools that gave any report but the rule's quiet one."""
+        return self.total((self.code != self.rule.quiet).astype(np.float64))
+
     def take(self, groups: Ints) -> "Cells":
         """The chosen groups, numbered from 0. A group may be chosen many times."""
         index, group = members(self.starts, groups)

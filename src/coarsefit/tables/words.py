@@ -67,6 +67,7 @@ def report_codes(rows: Rows, field: Field, rule: Rule) -> Ints:
             f"{place}: {unknown_report(rule, word)} {_advice(rule, word)}"
             + (f" Also unknown: {listed(others, 8)}." if others else ""),
             word=word,
+            choices=[*map(str, rule.reports[::-1][: 1 if len(rule.reports) > 8 else 8]), "skip"],
         )
     return codes
 

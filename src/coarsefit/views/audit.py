@@ -33,7 +33,7 @@ def view(table: ResultTable) -> View:
     )
     if records and records[0]["merged"]:
         merges = [
-            f"{', '.join(olds[:8])}{', ...' * (len(olds) > 8)} into {new}"
+            f"{', '.join(olds[:8])}{', ...' if len(olds) > 8 else ''} into {new}"
             for new, olds in records[0]["merged"].items()
         ]
         blocks.append(f"Merged: {'; '.join(merges[:8])}.")

@@ -15,7 +15,7 @@ class Chart(NamedTuple):
     x_label: str
     y_label: str
     lines: Mapping[str, tuple[Sequence[float] | Floats, Sequence[float] | Floats]]
-    chosen: tuple[float, float]
+    chosen: tuple[float | Sequence[float], float]  # A mix of sizes has several places.
     target: float | None = None
     log_x: bool = False
     share: bool = True  # Whether the heights are shares, to be shown as percentages.

@@ -101,7 +101,7 @@ def rule_name(settings: Mapping[str, Any]) -> str:
 def account(table: ResultTable) -> list[str]:
     """What became of the rows that were not used, and anything else about the input."""
     skipped = [
-        f"Skipped {rows:,} row{'s' * (rows != 1)}: {reason}."
+        f"Skipped {rows:,} row{'s' if rows != 1 else ''}: {reason}."
         for reason, rows in table.origin.skipped
     ]
     return [*skipped, *table.origin.remarks]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from coarsefit.arrays import Floats, Ints, run_starts
+from coarsefit.arrays import Bools, Floats, Ints, run_starts
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.chances import Chances
@@ -33,6 +33,10 @@ class Outcomes(Protocol):
     @property
     def starts(self) -> Ints:
         """The row at which each pool begins."""
+
+    @property
+    def loud(self) -> Bools:
+        """Whether each row's pool gave any report but the quiet one."""
 
     def take(self, rows: Ints | slice) -> "Outcomes":
         """Some rows, which make up whole pools."""
@@ -64,6 +68,10 @@ class PoolOutcomes:
     @cached_property
     def _chances(self) -> Chances:
         return Chances.of(self.rule, self.hidden, self.size, self.code)
+
+    @property
+    def loud(self) -> Bools:
+        return np.asarray(self.code != self.rule.quiet)
 
     def take(self, rows: Ints | slice) -> "PoolOutcomes":
         return PoolOutcomes(
@@ -111,6 +119,10 @@ class MemberOutcomes:
     @cached_property
     def starts(self) -> Ints:
         return np.flatnonzero(run_starts(self.members.pool))
+
+    @property
+    def loud(self) -> Bools:
+        return self.members.code[self.members.pool] > 0
 
     def take(self, rows: Ints | slice) -> "MemberOutcomes":
         old = self.members

@@ -94,14 +94,18 @@ def _row(study: Study, plan: Plan, rate: float, other: Rule) -> dict[str, Any]:
 
 def _verdict(row: dict[str, Any]) -> str:
     if not np.isfinite(row["rmse"]):
-        clustered = " Clusters this small cannot show how the rate varies between them." * (
-            "clusters" in row
+        clustered = (
+            " Clusters this small cannot show how the rate varies between them."
+            if "clusters" in row
+            else ""
         )
         return f"the reports cannot identify the rate.{clustered}"
-    large = "large-sample " * (row["method"] == performance.LARGE_SAMPLE)
+    large = "large-sample " if row["method"] == performance.LARGE_SAMPLE else ""
     covers = "" if large else f" and covers the rate {numbers.percent(row['coverage'])} of the time"
-    finite = " Figures leave out that outcome, whose estimate is infinite." * bool(
-        "amount" in row and row["all_positive"] > 1e-6
+    finite = (
+        " Figures leave out that outcome, whose estimate is infinite."
+        if "amount" in row and row["all_positive"] > 1e-6
+        else ""
     )
     return (
         f"the {large}RMSE is {numbers.figure(row['rmse'], 3)} ({numbers.percent(row['relative_error'])} of the rate). "

@@ -181,9 +181,7 @@ def _sentence(study: Study, test: Power, row: dict[str, Any], goal: float, solve
     tool = f"the {notes.INTERVALS[method.interval]} {numbers.level_name({'level': method.confidence.level, 'side': method.confidence.side})}"
     tool = "a large-sample test" if study.setting.icc else tool
     claim = f"show with {tool} that the rate is {'above' if test.side > 0 else 'below'} {study.scaled(test.threshold)}"
-    chance = (
-        f"{numbers.percent(row['power'])} {'at worst ' * (len(study.rates) > 1)}{study.at_rates()}"
-    )
+    chance = f"{numbers.percent(row['power'])} {'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
     plan = study.describe(row["of"])
     if not solved:
         return f"the chance that {plan} {claim} is {chance}."

@@ -86,13 +86,15 @@ def precision(
         if first["method"] != performance.SIMULATION
         else []
     )
-    plan, large = Plan.of(own, first["pools"], each), "in large samples " * bool(setting.icc)
+    plan, large = Plan.of(own, first["pools"], each), ("in large samples " if setting.icc else "")
     achieved = f"{large}a mean width of {numbers.figure(first['width'], 3)} {study.at_rates()}"
     sentence = f"use {study.describe(plan)}, which give {achieved}."
     if first["status"] != "ok":
         sentence = f"that width is out of reach: even {study.describe(plan)} give {achieved}."
-        sentence += " Nearly every such pool is positive, so use smaller ones." * bool(
-            first["all_positive"] > 0.01
+        sentence += (
+            " Nearly every such pool is positive, so use smaller ones."
+            if first["all_positive"] > 0.01
+            else ""
         )
 
     def chart() -> Chart:

@@ -115,10 +115,10 @@ def size(
         height = (
             "RMSE against the best, at equal cost"
             if large
-            else "worst " * (len(study.rates) > 1) + "RMSE / rate"
+            else ("worst " if len(study.rates) > 1 else "") + "RMSE / rate"
         )
         mark = (
-            float(np.exp(np.log(ranked[0].sizes).mean())),
+            ranked[0].sizes,
             1.0 if large else rows[0]["relative_error"],
         )
         return Chart(f"pool {measure}", height, {f"one {measure}": line}, mark, log_x=True)
@@ -178,25 +178,29 @@ def _row(study: Study, search: Search, plan: Plan, large: bool) -> dict[str, Any
 def _sentence(study: Study, search: Search, plan: Plan, row: dict[str, Any], large: bool) -> str:
     setting, measure = study.setting, study.setting.hidden.measure
     if not search.allowed(plan):
-        limit = f"keeps the bias within {search.max_bias:g} and " * bool(
-            np.isfinite(search.max_bias)
+        limit = (
+            f"keeps the bias within {search.max_bias:g} and "
+            if np.isfinite(search.max_bias)
+            else ""
         )
         return (
             f"no {measure} {limit}gives a finite estimate at least {1 - performance.MOST_UNDEFINED:.0%} of the time "
             f"{study.at_rates()}. The nearest is {study.describe(plan)}; more pools, or another rule, would help."
         )
-    capped = f" That is the largest {measure} allowed." * (
-        max(plan.sizes) == search.largest > search.smallest
+    capped = (
+        f" That is the largest {measure} allowed."
+        if max(plan.sizes) == search.largest > search.smallest
+        else ""
     )
     if large:
-        each = f", {plan.cluster_pools} to a cluster," * bool(setting.icc)
+        each = f", {plan.cluster_pools} to a cluster," if setting.icc else ""
         return (
             f"pools of {measure} {plan.sizes[0]:g}{each} give the least error for the money {study.at_rates()}.{capped} "
             "This is a large-sample figure, which ignores bias; give a --budget for the best in a study of that size."
         )
-    worst = "at worst " * (len(study.rates) > 1)
+    worst = "at worst " if len(study.rates) > 1 else ""
     sentence = (
-        f"use {study.describe(plan)}: {study.at_rates()} the {'large-sample ' * bool(setting.icc)}RMSE is "
+        f"use {study.describe(plan)}: {study.at_rates()} the {'large-sample ' if setting.icc else ''}RMSE is "
         f"{worst}{numbers.percent(row['relative_error'])} of the rate.{capped}"
     )
     if (

@@ -128,7 +128,7 @@ class Study:
     def describe(self, plan: Plan) -> str:
         measure = "" if self.setting.hidden is BINOMIAL else "amount "
         parts = [
-            f"{n:,} pool{'s' * (n != 1)} of {measure}{numbers.short(s, 6)}"
+            f"{n:,} pool{'s' if n != 1 else ''} of {measure}{numbers.short(s, 6)}"
             for s, n in zip(plan.sizes, plan.pools, strict=True)
         ]
         grouped = (

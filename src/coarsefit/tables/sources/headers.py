@@ -24,7 +24,7 @@ def header_row(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[int
     found = [sum(not choices.isdisjoint(row) for choices in names) for row in cells]
     best = [i for i, count in enumerate(found) if count == max(found)]
     fullest = max(len(cells[i]) for i in best)
-    row = next(i for i in best if 2 * len(cells[i]) > fullest or not fullest)
+    row = next(i for i in best if 4 * len(cells[i]) >= 3 * fullest)
     return (found[row], len(cells[row])), row
 
 

@@ -25,6 +25,7 @@ class Sheet(PolarsSource):
     decimal_point: str = r"\."
     typed_numbers: bool = False
     remarks: Sequence[str] = ()
+    titles: Sequence[str] = ()  # The sheets of a workbook, with this one first.
 
     def tally(self, columns: Sequence[int], merge: bool = True) -> pl.DataFrame:
         keys = list(map(slot, columns))

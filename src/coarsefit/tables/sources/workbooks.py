@@ -20,14 +20,6 @@ from coarsefit.tables.sources.source import slot
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^>/]*><(?!/)')
 
 
-class SheetChoiceError(InputError):
-    """Several sheets would do."""
-
-    def __init__(self, message: str, *, sheets: list[str]) -> None:
-        super().__init__(message, option="sheet")
-        self.sheets = sheets
-
-
 def open_workbook(path: Path, name: str, wanted: Wanted, options: Mapping[str, Any]) -> Sheet:
     """The named sheet, or the only one that has the wanted columns."""
     try:
@@ -58,6 +50,7 @@ def open_workbook(path: Path, name: str, wanted: Wanted, options: Mapping[str, A
         totals=options.get("totals"),
         decimal_point=r"\.\d*[1-9]$",  # A real number is never written with a trailing 0.
         typed_numbers=True,
+        titles=sorted(book.sheet_names, key=lambda other: other != title),
         remarks=[f"The rows are from the sheet {quoted(title)}."]
         if len(book.sheet_names) > 1
         else [],
@@ -124,9 +117,9 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted, named: str | None
         )
     best = [title for title in titles if scores[title] == max(scores.values())]
     if len(best) > 1 and scores[best[0]][1] and scores[best[0]][0] == len(wanted):
-        raise SheetChoiceError(
+        raise InputError(
             f"The sheets {listed(best)} could each hold the data. Choose one with --sheet.",
-            sheets=best,
+            option="sheet",
         )
     return best[0]
 

@@ -1,0 +1,1 @@
+"""Results in, matplotlib figures out. No global state of matplotlib is touched."""

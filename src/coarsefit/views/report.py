@@ -1,0 +1,69 @@
+"""The report's page, and its paragraph on methods."""
+
+from collections.abc import Sequence
+from datetime import date
+from importlib.resources import files
+from pathlib import PurePath
+from typing import NamedTuple
+
+import jinja2
+
+from coarsefit.tables.commands import command_line
+from coarsefit.tables.results import ResultTable
+from coarsefit.version import __version__
+from coarsefit.views import notes, numbers
+from coarsefit.views.view import View
+
+
+class Section(NamedTuple):
+    heading: str
+    view: View
+    images: list[str]
+
+
+def page(table: ResultTable, sections: Sequence[Section], today: date) -> str:
+    template = files("coarsefit.views").joinpath("report.html").read_text(encoding="utf-8")
+    return (
+        jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+        .from_string(template)
+        .render(
+            name=PurePath(table.origin.name).name,
+            sections=sections,
+            account=notes.account(table),
+            skipped=bool(table.origin.skipped),
+            methods=methods(table),
+            command=command_line(table),
+            version=__version__,
+            today=today.isoformat(),
+        )
+    )
+
+
+def methods(table: ResultTable) -> str:
+    settings = table.settings
+    if table.command != "fit":
+        return f"The results were computed with coarsefit {__version__}, by the command below."
+    amounts = "adjusted" in table.columns
+    hidden = (
+        "Poisson, with a mean of the rate times its amount"
+        if amounts
+        else "binomial: its trials are independent and share one rate"
+    )
+    sentences = [
+        f"The number of successes in each pool was taken to be {hidden}.",
+        f"It was seen only through the rule {notes.rule_name(settings)}.",
+        f"Rates were estimated by {notes.ESTIMATORS[settings['estimator']]}"
+        + (f", separately for each {' and '.join(table.groups.keys)}" if table.groups.keys else "")
+        + f", with a {notes.INTERVALS[settings['interval']]} {numbers.level_name(settings)}.",
+    ]
+    if "cluster" in settings:
+        sentences.append(
+            f"The rate was allowed to vary between values of {settings['cluster']}, and its mean over them is given."
+        )
+    elif settings["interval"] == "lr" and {"at-zero", "at-limit"} & set(table.columns["status"]):
+        sentences.append(
+            "Where every pool gave the lowest or the highest report, the limit is the rate at which "
+            f"that outcome has a probability of {numbers.short(100 * (1 - settings['level']))}%."
+        )
+    sentences.append(f"The calculations were made with coarsefit {__version__}.")
+    return " ".join(sentences)

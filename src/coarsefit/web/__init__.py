@@ -1,0 +1,1 @@
+"""The local web app: the workshop and the analysis page. The server keeps no state."""

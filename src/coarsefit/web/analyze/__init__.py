@@ -1,0 +1,1 @@
+"""What the analysis page asks of the library."""

@@ -1,0 +1,68 @@
+"""The routes."""
+
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from coarsefit.errors import InputError
+from coarsefit.web.analyze import endpoints as analyze
+from coarsefit.web.guard import Guard
+from coarsefit.web.messages import json_endpoint
+from coarsefit.web.workshop import feedback, people, sandbox, sensor
+
+_STATIC = Path(__file__).with_name("static")
+
+
+def create_app() -> Starlette:
+    questions = {
+        "workshop/figures": sensor.figures,
+        "workshop/merge": sensor.merge,
+        "workshop/route": feedback.judge_route,
+        "workshop/answer": feedback.judge_answer,
+        "workshop/people": people.curves,
+        "workshop/sandbox": sandbox.simulate,
+        "design": analyze.answer_design,
+    }
+    return Starlette(
+        routes=[
+            *(
+                _page(path, name)
+                for path, name in (
+                    ("/", "index"),
+                    ("/workshop", "workshop"),
+                    ("/analyze", "analyze"),
+                )
+            ),
+            *(
+                Route(f"/api/{path}", json_endpoint(answer), methods=["POST"])
+                for path, answer in questions.items()
+            ),
+            Route("/api/analyze/{part}", analyze.analyze, methods=["POST"]),
+            Mount("/static", StaticFiles(directory=_STATIC)),
+        ],
+        middleware=[Middleware(Guard)],
+        exception_handlers={InputError: _bad_input},
+    )
+
+
+def _page(path: str, name: str) -> Route:
+    return Route(path, lambda _: FileResponse(_STATIC / f"{name}.html"))
+
+
+def _bad_input(_: Request, error: Exception) -> Response:
+    fields = {
+        "error": str(error),
+        **{name: getattr(error, name, None) for name in ("option", "word", "choices")},
+    }
+    return JSONResponse(
+        {
+            name: value.encode(errors="replace").decode() if isinstance(value, str) else value
+            for name, value in fields.items()
+        },
+        422,
+    )

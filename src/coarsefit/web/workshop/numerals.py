@@ -1,0 +1,51 @@
+"""Numbers as a learner types them, and as the lesson shows them."""
+
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
+from fractions import Fraction
+
+from coarsefit.errors import InputError
+from coarsefit.model.numbers import exact
+
+_PLACES = 8
+
+
+def read_share(text: str, field: str) -> Fraction:
+    """A number from 0 to 1, written as 5/8, 0.625, .625, 0,625 or 62.5%."""
+    text = text.strip()
+    number = exact(text.removesuffix("%").replace(",", ".").replace("\u2212", "-"))
+    if not text:
+        fault = "This box is still empty. Type a fraction such as 1/4, or a decimal such as 0.25."
+    elif number is None:
+        zero = text.replace(" ", "").rstrip("0").endswith("/")
+        fault = (
+            "A fraction cannot have 0 below the line."
+            if zero
+            else "That does not read as a number from 0 to 1."
+        )
+        fault += " Try a fraction such as 1/4, or a decimal such as 0.25."
+    elif 0 <= (share := number / (100 if text.endswith("%") else 1)) <= 1:
+        return share
+    else:
+        fault = "Rates and probabilities lie from 0 to 1, and this is outside that range."
+    raise InputError(fault, option=field)
+
+
+def decimals(value: Fraction) -> str:
+    """Eight decimals, with a tie rounded up."""
+    return _formatted(value, "f")
+
+
+def likelihood_text(value: Fraction) -> str:
+    """The same, but in scientific form below 0.001, and a plain 0 for what is impossible."""
+    return "0" if not value else _formatted(value, "f" if value >= Fraction(1, 1000) else "e")
+
+
+def simplest(value: float) -> Fraction | None:
+    """The small fraction that a fitted value is, if it is one."""
+    near = Fraction(value).limit_denominator(256)
+    return near if abs(near - value) < 1e-12 else None
+
+
+def _formatted(value: Fraction, form: str) -> str:
+    with localcontext(Context(prec=200, rounding=ROUND_HALF_UP)):
+        return f"{Decimal(value.numerator) / value.denominator:.{_PLACES}{form}}"
