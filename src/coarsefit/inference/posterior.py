@@ -126,7 +126,7 @@ def _refined(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats, Floats]:
         return part.chances.log(position), moments.information
 
     group, start, half = _first_panels(top, prior)
-    peak, finished = np.full(cells.groups, -np.inf), []
+    settled, finished = np.full(cells.groups, -np.inf), []
     for halvings in range(_MOST_HALVINGS + 1):
         at = _nodes(start, half)
         logs, *information = likelihood.sample(
@@ -139,10 +139,12 @@ def _refined(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats, Floats]:
                 else prior.log_density(cells.hidden, at.ravel())
             )
             logs = (logs + weight).reshape(at.shape)
-            peak = np.maximum(peak, max_by(group, logs.max(axis=1), cells.groups))
+            # Only present nodes count, so that the panel with the highest is always resolved.
+            peak = np.maximum(settled, max_by(group, logs.max(axis=1), cells.groups))
             error = np.abs(np.exp(logs - peak[group, None]) @ _TO_SERIES[-3:].T).sum(axis=1)
         # A large log-likelihood is itself known only to its last digits.
         split = (error > _TOLERANCE + 1e-14 * np.abs(peak[group])) & (halvings < _MOST_HALVINGS)
+        settled = np.maximum(settled, max_by(group[~split], logs[~split].max(axis=1), cells.groups))
         finished.append((group[~split], start[~split], half[~split], logs[~split]))
         if not split.any():
             break

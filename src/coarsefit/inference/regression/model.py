@@ -227,7 +227,10 @@ class Model:
         if sign:
             free = self._padded(self.separation.free.T)
             step = free.T @ (free @ vector)
-            step /= self.objective.reach(step)
+            # The optimiser may have run far out, and the way back should take few steps.
+            step *= max(
+                1 / self.objective.reach(step), abs(vector @ self.summit.x / (vector @ step)) / 30
+            )
         else:
             step = self.covariance @ vector
             step *= confidence.z / np.sqrt(vector @ step)

@@ -65,7 +65,9 @@ def simulate(message: Message) -> dict[str, Any]:
         "high": fitted.high,
         "estimate": "no unique estimate" if fitted.rate is None else estimate,
         "interval": interval,
-        "kept": "undefined" if found.information_kept is None else numbers.percent(found.information_kept),
+        "kept": "undefined"
+        if found.information_kept is None
+        else numbers.percent(found.information_kept),
         "explanation": _explanation(fitted, peaks, found.information_kept),
     }
 

@@ -1,0 +1,355 @@
+import json
+import math
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import integrate, optimize, special, stats
+
+import coarsefit as cf
+from coarsefit.inference import newton
+from tests.support import (
+    CHICAGO,
+    EXAMPLES,
+    RULES,
+    Z,
+    close,
+    draw_rows,
+    shared,
+    shared_cases,
+    shared_rows,
+)
+
+FORMULAS = {"pools_sim": "~ habitat + temp", "pools_pooltestr": "~ region + year"}
+SWABS = {"pool_id": "pool", "sensitivity": 0.95, "specificity": 0.98}
+
+
+def pools_file(name):
+    return shared(f"{'reference/regression' if name == 'pools_sim' else 'data'}/{name}.csv")
+
+
+def column(regression, name):
+    return regression.to_polars()[name].to_list()
+
+
+def sites(seed, clusters=25, sd=0.8, each=8):
+    generator = np.random.default_rng(seed)
+    site, x = np.repeat(np.arange(clusters), each), generator.normal(size=clusters * each)
+    rate = special.expit(-3 + 0.5 * x + sd * generator.normal(size=clusters)[site])
+    return pl.DataFrame(
+        {"site": site, "x": x, "size": 10, "result": generator.binomial(10, rate) > 0}
+    )
+
+
+@pytest.mark.parametrize(("name", "link"), list(product(FORMULAS, ["logit", "cloglog"])))
+def test_pool_level_references(name, link):
+    expected = shared_cases("reference/regression/pool_level.json")[f"{name}.{link}"]["scipy"]
+    options = {"formula": FORMULAS[name], "link": link}
+    found = cf.regress(pools_file(name), interval="profile", **options)
+    assert [*column(found, "estimate"), found.loglik] == close(
+        [*expected["coef"], expected["loglik"]]
+    )
+    assert column(found, "se") == close(expected["se_expected"], 1e-6)
+    assert [found[-1].low, found[-1].high] == close(expected["profile_ci_last_term"], 1e-6)
+    assert column(cf.regress(pools_file(name), cluster="site", **options), "se") == close(
+        expected["se_cluster_default"], 1e-6
+    )
+
+    expected = shared_cases("reference/regression/random_intercept.json")[name][f"scipy_{link}"]
+    found = cf.regress(pools_file(name), random="site", **options)
+    assert [*column(found, "estimate"), found.loglik] == close(
+        [*expected["coef"], expected["sd_site"], expected["loglik"]], 1e-6
+    )
+    assert column(found, "se") == close([*expected["se_observed"], expected["se_sd_site"]], 1e-4)
+
+
+def test_member_level_references():
+    members = pl.read_csv(shared("data/hivsurv.csv")).sample(fraction=1, shuffle=True, seed=0)
+    for case in shared_cases("reference/regression/individual_level.json").values():
+        if case["link"] != "probit":
+            found = cf.regress(
+                members,
+                formula="pool_result ~ age + educ",
+                pool_id="pool",
+                link=case["link"],
+                sensitivity=case["sens"],
+                specificity=case["spec"],
+            )
+            assert column(found, "estimate") == close(case["scipy"]["coef"], 1e-6)
+            assert column(found, "se") == close(case["scipy"]["se_observed"], 1e-5)
+
+
+def test_retest_references():
+    retests = {"retest": "retest", "retest_sensitivity": 0.99, "retest_specificity": 0.995}
+    for name, case in shared_cases("reference/regression/dorfman.json").items():
+        options = SWABS | (retests if name == "with_retests" else {})
+        found = cf.regress(
+            shared("reference/regression/dorfman.csv"),
+            formula="~ x",
+            report="pool_result",
+            **options,
+        )
+        assert [*column(found, "estimate"), found.loglik] == close(
+            [*case["scipy"]["coef"], case["scipy"]["loglik"]], 1e-6
+        )
+        assert column(found, "se") == close(case["scipy"]["se_observed"], 1e-5)
+
+
+@pytest.mark.parametrize("link", ["logit", "cloglog"])
+def test_separation_reference(link):
+    expected = json.loads(shared("reference/regression/separation.json").read_text())["scipy"][link]
+    found = cf.regress(shared("reference/regression/separation.csv"), formula="~ arm", link=link)
+    intercept, arm = found
+    assert [intercept.estimate, found.loglik] == close(
+        [expected["intercept"], expected["sup_loglik"]]
+    )
+    assert (arm.status, arm.se) == ("separated", None)
+    assert [arm.estimate, arm.low, arm.high] == close(["-Inf", *expected["arm_b_profile_ci"]], 1e-6)
+
+
+@pytest.mark.parametrize(
+    "model",
+    list(
+        map(
+            "_".join,
+            product(["chicago", "fortcollins"], ["logit", "cloglog", "cloglog_free_logsize"]),
+        )
+    ),
+)
+def test_surveillance_models(model):
+    rows = [
+        row for row in shared_rows("reference/surveillance/regression.csv") if row["model"] == model
+    ]
+    if model.startswith("chicago"):
+        species = [f"Species=CULEX {name}" for name in ("PIPIENS", "PIPIENS/RESTUANS", "RESTUANS")]
+        data, options, terms = (
+            "chicago",
+            CHICAGO | {"where": species},
+            ("Species", "Date:year", "Date:epiweek"),
+        )
+    else:
+        data, options, terms = (
+            "fort_collins",
+            {"size": "total", "report": "test_code", "where": "year>=2015"},
+            ("spp", "year", "week"),
+        )
+    formula = "~ {0} + factor({1}) + I(({2} - 33) / 4) + I((({2} - 33) / 4)^2)".format(*terms)
+    expected = [float(row["estimate"]) for row in rows]
+    if model.endswith("logsize"):
+        formula, expected[-1] = f"{formula} + log({options['size']})", expected[-1] - 1
+    found = cf.regress(
+        shared(f"data/{data}.csv"), formula=formula, link=model.split("_")[1], **options
+    )
+    assert [*column(found, "estimate"), found.loglik] == close([*expected, rows[0]["loglik"]], 1e-6)
+    assert column(found, "se") == close([row["se"] for row in rows], 1e-4)
+
+
+@pytest.mark.parametrize("rate", [0, 0.12])
+@pytest.mark.parametrize("measure", ["size", "amount"])
+@pytest.mark.parametrize("name", RULES)
+def test_an_intercept_alone_equals_fit(name, measure, rate):
+    rows = draw_rows(np.random.default_rng(1), name, [3, 8, 20] * 12, rate, measure == "amount")
+    frame = pl.DataFrame(
+        [(size, str(report)) for size, report in rows], [measure, "report"], orient="row"
+    )
+    fit, regression = (
+        cf.fit(frame, rule=RULES[name][0]),
+        cf.regress(frame, formula="~ 1", rule=RULES[name][0], interval="profile"),
+    )
+    back = np.exp if measure == "amount" else special.expit
+    assert back([regression[0].estimate, regression[0].low, regression[0].high]) == close(
+        [fit.rate, fit.low, fit.high], 1e-6
+    )
+    assert regression.loglik == close(fit.loglik, floor=1e-9)
+
+
+def test_a_factor_alone_equals_the_grouped_fit_and_its_test_equals_compare():
+    path = EXAMPLES / "mosquitoes.csv"
+    found, fits = cf.regress(path, formula="~ site", per=1000), cf.fit(path, by="site", per=1000)
+    predicted = found.predict({"site": [fit.group["site"].upper() for fit in fits]})
+    assert [row.rate for row in predicted] == close([fit.rate for fit in fits])
+    (test,) = found.tests
+    assert (test.df, test.p_value) == (3, close(cf.compare(path, between="site").p_value))
+    assert found.aic == close(8 - 2 * sum(fit.loglik for fit in fits))
+
+
+def test_merged_rows_give_the_same_spline():
+    path, formula = EXAMPLES / "mosquitoes.csv", "~ bs(epiweek(date), 4)"
+    frame = pl.read_csv(path).filter(pl.col("result").is_not_null())
+    assert column(cf.regress(path, formula=formula), "estimate") == close(
+        column(cf.regress(frame, formula=formula), "estimate")
+    )
+
+
+def test_separation_in_both_directions_and_a_baseline_with_no_positives():
+    frame = pl.DataFrame({"arm": list("abc"), "y": [0, 3, 9], "n": 9})
+    found = cf.regress(frame, formula="~ arm", size=5, positives="y", pools="n")
+    assert {t.term: t.estimate for t in found[1:]} == {"arm[T.a]": -math.inf, "arm[T.c]": math.inf}
+    assert "baseline of 'arm' is 'b'" in str(found)
+    none, _, every = found.predict(frame)
+    assert (none.rate, none.high, none.status) == (
+        0,
+        close(-math.expm1(-(Z**2) / 90), 1e-6),
+        "at-zero",
+    )
+    assert (every.rate, every.status) == (1, "at-limit")
+
+
+def test_complete_separation_on_a_number():
+    frame = pl.DataFrame({"x": np.arange(20.0), "result": np.arange(20) > 9, "size": 3})
+    slope = cf.regress(frame, formula="~ x").terms["x"]
+    assert (slope.status, slope.estimate, slope.high) == ("separated", math.inf, math.inf)
+    assert 0 < slope.low < 3
+
+
+def test_collinear_terms_are_named_and_the_others_kept():
+    frame = sites(1).with_columns(twice=2 * pl.col("x"), other=pl.col("site") % 3)
+    found = cf.regress(frame, formula="~ x + twice + other")
+    assert [t.term for t in found if "collinear" in t.notes and t.estimate is None] == [
+        "x",
+        "twice",
+    ]
+    assert found.terms["other"].estimate == close(
+        cf.regress(frame, formula="~ x + other").terms["other"].estimate
+    )
+    assert [test.df for test in found.tests] == [0, 0, 1]
+
+
+def test_missing_covariates_are_counted_and_a_slip_is_refused(write):
+    text = "size,result,x\n" + "".join(f"5,{i % 3 == 0},{i}\n" for i in range(12))
+    assert cf.regress(write(text + "5,1,\n5,0,NA\n"), formula="~ x").skipped == (
+        ("missing covariate x", 2),
+    )
+    with pytest.raises(cf.InputError, match="Row 14, column 'x': '1o' is not a number"):
+        cf.regress(write(text + "5,1,1o\n"), formula="~ x")
+    with pytest.raises(cf.InputError, match=r"Row 2: the term 'log\(x\)' has no finite value"):
+        cf.regress(write(text), formula="~ log(x)")
+
+
+def test_a_fit_that_did_not_converge_gives_no_numbers(monkeypatch):
+    monkeypatch.setattr(newton, "_MOST_STEPS", 1)
+    found = cf.regress(sites(1), formula="~ x")
+    assert {(t.status, t.estimate, t.p_value) for t in found} == {("not-converged", None, None)}
+    assert found.loglik is None
+
+
+def marginal_loglik(frame, intercept, slope, sd):
+    z = np.linspace(-9, 9, 1201)
+    miss = special.expit(-(intercept + slope * frame["x"].to_numpy()[:, None] + sd * z)) ** 10
+    each = np.where(frame["result"].to_numpy()[:, None], 1 - miss, miss).reshape(
+        frame["site"].n_unique(), -1, len(z)
+    )
+    return np.log(integrate.trapezoid(each.prod(axis=1) * stats.norm.pdf(z), z)).sum()
+
+
+def population_mean(centre, sd):
+    return stats.norm.expect(lambda z: special.expit(centre + sd * z))
+
+
+def test_a_random_intercept_maximises_the_integral_and_predicts_both_rates():
+    frame = sites(2, sd=1.5)
+    found = cf.regress(frame, formula="~ x", random="site")
+    best = optimize.minimize(lambda b: -marginal_loglik(frame, *b), [-3, 0, 1], tol=1e-9)
+    assert [*column(found, "estimate"), found.loglik] == close([*best.x, -best.fun], 1e-4)
+    (row,) = found.predict({"x": [0.0]})
+    assert [row.typical_rate, row.mean_rate] == close(
+        [special.expit(best.x[0]), population_mean(*best.x[::2])], 1e-4
+    )
+    assert row.mean_low < row.mean_rate < row.mean_high
+
+
+def test_members_with_a_random_intercept_equal_whole_pools():
+    frame = sites(3, clusters=12).with_row_index("pool")
+    members = pl.concat([frame.drop("size")] * 10)
+    whole, apart = (
+        cf.regress(frame, formula="~ x", random="site"),
+        cf.regress(members, formula="~ x", random="site", pool_id="pool"),
+    )
+    for name in ("estimate", "se"):
+        assert column(apart, name) == close(column(whole, name), 1e-6)
+
+
+def test_the_clustered_fit_profiles_the_population_mean():
+    frame = sites(4)
+    fit, alone = cf.fit(frame, cluster="site"), cf.fit(frame)
+
+    def profile(mean):
+        def height(sd):
+            centre = optimize.brentq(lambda c: population_mean(c, sd) - mean, -12, 0)
+            return -marginal_loglik(frame, centre, 0, sd)
+
+        return -optimize.minimize_scalar(height, bounds=(0, 3), options={"xatol": 1e-4}).fun
+
+    assert profile(fit.rate) == close(fit.loglik, 1e-6)
+    assert profile(fit.high) == close(fit.loglik - stats.t.ppf(0.975, 24) ** 2 / 2, 1e-6)
+    assert fit.high - fit.low > alone.high - alone.low
+    assert (fit.clusters, fit.icc > 0, fit.design_effect > 1.3) == (25, True, True)
+
+
+def test_the_clustered_fit_at_its_edges():
+    alike = pl.DataFrame({"site": range(12), "y": 2, "n": 10, "size": 5})
+    options = {"positives": "y", "pools": "n"}
+    fit = cf.fit(alike, cluster="site", **options)
+    assert [fit.rate, fit.icc, fit.design_effect] == close(
+        [cf.fit(alike, **options).rate, 0, 1], 1e-5
+    )
+    none = cf.fit(alike.with_columns(y=0), cluster="site", **options)
+    assert (none.rate, none.status) == (0, "at-zero")
+    assert 1 - 0.05 ** (1 / 600) < none.high < 1 - 0.05 ** (1 / 12)
+    one = cf.fit(alike[:1], cluster="site", **options)
+    assert (one.high, one.notes) == (None, ("one-cluster",))
+
+
+def test_fit_with_retests_matches_enumeration_and_regress():
+    path, options = EXAMPLES / "swabs.csv", SWABS | {"retest": "retest", "retest_sensitivity": 0.9}
+    fit, total = cf.fit(path, **options), 0.0
+    for _, pool in pl.read_csv(path).group_by("pool"):
+        chance = 0.0
+        for truth in product((0, 1), repeat=5):
+            alarm = 0.95 if any(truth) else 0.02
+            retests = [
+                1 if r is None else (0.9 if t else 0.02) if r else (0.1 if t else 0.98)
+                for t, r in zip(truth, pool["retest"], strict=True)
+            ]
+            chance += (
+                fit.rate ** sum(truth)
+                * (1 - fit.rate) ** (5 - sum(truth))
+                * math.prod(retests)
+                * (alarm if pool["result"][0] else 1 - alarm)
+            )
+        total += math.log(chance)
+    assert (fit.pools, fit.trials, fit.loglik) == (60, 300, close(total))
+    term = cf.regress(path, formula="~ 1", interval="profile", **options)[0]
+    assert special.expit([term.estimate, term.low, term.high]) == close(
+        [fit.rate, fit.low, fit.high], 1e-6
+    )
+    with pytest.raises(cf.InputError, match="retests"):
+        cf.fit(path, interval="score", **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ("1,1,a,\n1,0,a,\n", {}, "different reports"),
+        ("1,1,a,\n1,1,b,\n", {"by": "g"}, "different groups"),
+        ("1,1,a,\n1,1,b,\n", {"where": "g=a"}, "partly left out"),
+        ("1,1,a,0\n1,1,a,0\n", {"retest": "again"}, "contradicts its retests"),
+        (",1,a,\n", {}, "no pool id"),
+        ("1,1,a,\n", {"rule": "count"}, "alarm only"),
+    ],
+)
+def test_a_pool_is_never_split_or_guessed(write, rows, options, message):
+    with pytest.raises(cf.InputError, match=message):
+        cf.fit(write("pool,result,g,again\n" + rows), pool_id="pool", **options)
+
+
+def test_a_missing_member_drops_its_whole_pool():
+    frame = pl.read_csv(EXAMPLES / "swabs.csv")
+    found = cf.regress(
+        frame.with_columns(frame["age"].scatter(0, None)), formula="~ age", pool_id="pool"
+    )
+    assert found.skipped == (("missing covariate age", 5),)
+    assert column(found, "estimate") == close(
+        column(cf.regress(frame[5:], formula="~ age", pool_id="pool"), "estimate")
+    )
