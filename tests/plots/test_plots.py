@@ -10,7 +10,7 @@ POOLS = EXAMPLES / "mosquitoes.csv"
 ODD = pl.DataFrame(
     {
         "g": ["$x$", r"$\frac$", "_none", "all", "all"],
-        "amount": [1, 1, 1, 1e-4, 2],
+        "amount": [1.0, 1, 1, 1e-4, 2],
         "result": ["0", "", "1", "1", "0"],
     }
 )

@@ -122,7 +122,7 @@ def test_labels_keep_ids_merge_spellings_and_sort_naturally(write):
 )
 def test_parts_of_dates(part, expected):
     frame = pl.DataFrame({"day": ["2013-08-11", "2012-12-30"], "result": 0})
-    for data in (frame, frame.cast({"day": pl.Date})):
+    for data in (frame, frame.with_columns(pl.col("day").str.to_date())):
         assert [fit.group for fit in cf.fit(data, size=5, by=f"day:{part}")] == [
             {f"day:{part}": label} for label in expected
         ]

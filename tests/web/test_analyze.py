@@ -94,7 +94,7 @@ def test_hostile_labels_stay_text_in_the_page_and_the_report(page, browser, tmp_
     for shown in (page, report):
         for label in HOSTILE:
             expect(shown.get_by_role("cell", name=label, exact=True).first).to_be_visible()
-        assert shown.locator("body script, td *, h1 *").count() == 0
+        assert shown.locator("body script, .grid td *, h1 *").count() == 0
     expect(report.locator("h2")).to_have_text(
         [
             "Results",

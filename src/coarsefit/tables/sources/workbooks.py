@@ -109,11 +109,12 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted, named: str | None
     for title in titles:
         top = _load(book, title, "string", limits.HEADER_ROW)
         found, filled = header_row(_texts(top.to_polars()), wanted)[0] if top.width else (0, 0)
+        # Where no sheet has every column, the widest is the best guess.
         scores[title] = (
             found,
             filled > 0,
             top.visible == "visible",
-            bool(not found and filled > 1),
+            filled * (found < len(wanted)),
         )
     best = [title for title in titles if scores[title] == max(scores.values())]
     if len(best) > 1 and scores[best[0]][1] and scores[best[0]][0] == len(wanted):

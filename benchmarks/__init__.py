@@ -1,0 +1,1 @@
+"""Timings and long simulations. docs/measurements.md holds their current figures."""

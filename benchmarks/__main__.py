@@ -1,0 +1,16 @@
+"""python -m benchmarks [speed] [regression] [coverage] [checks] [clusters]; by default, all."""
+
+import os
+import platform
+import sys
+from importlib import import_module
+
+NAMES = ("speed", "regression", "coverage", "checks", "clusters")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(NAMES)}.")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n## {name}\n", flush=True)
+        import_module(f"benchmarks.{name}").main()
