@@ -107,7 +107,8 @@ def whole_commands(folder):
     at_most("The command on eight pools, against importing its libraries", ours, theirs, 1.5)
 
 
-TWO_THREADS = os.environ | {"POLARS_MAX_THREADS": "2"}
+# Bytecode is cached, as it is for any installed package.
+TWO_THREADS = os.environ | {"POLARS_MAX_THREADS": "2", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def race(first, second, repeats):

@@ -54,3 +54,12 @@ def blocks(costs: Ints, budget: int = BLOCK) -> Iterator[Ints]:
     """Consecutive positions, in runs whose costs add up to about `budget`."""
     run = (np.cumsum(costs) - costs) // budget
     yield from np.split(np.arange(len(costs)), np.flatnonzero(np.diff(run)) + 1)
+
+
+def rank(values: Ints, span: int) -> tuple[Ints, int]:
+    """Each value's place among the distinct ones, and their number. Values are below `span`."""
+    if span <= 4 * len(values):  # Counting is quicker than sorting.
+        places = np.cumsum(np.bincount(values, minlength=span) > 0)
+        return places[values] - 1, int(places[-1]) if span else 0
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return inverse, len(distinct)

@@ -74,6 +74,11 @@ def test_blaker_is_the_hull_of_its_acceptable_rates():
         assert [low[seen], high[seen]] == close([acceptable.min(), acceptable.max()], 0, 1e-4)
 
 
+def test_saturated_pools_do_not_drown_the_informative_ones():
+    fit = cf.fit(size=[1, 10, 100, 1000], positives=[0, 3, 3, 3], pools=3, interval="exact")
+    assert fit.high == close(1 - 0.025 ** (1 / 3), 1e-4)
+
+
 def test_counts_of_an_amount_get_garwoods_interval():
     fit = cf.fit(cf.Reports([3, 4], amount=[1, 1.5], rule=cf.Count()), interval="exact")
     assert [fit.low, fit.high] == close(

@@ -1,5 +1,7 @@
 """The command line. Each command's file is imported only when it is run."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -25,6 +27,9 @@ _COMMANDS = {
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that unfinished files are removed.
+    # A short run is mostly imports, whose objects live to the end and need no collecting.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -18,6 +18,7 @@ from coarsefit.jobs.calling import recorded, scale, settings_of
 from coarsefit.jobs.fit import FEW_CLUSTERS
 from coarsefit.jobs.predictions import Predictions, contrast_status, predict_rates, stacked
 from coarsefit.jobs.results import Results
+from coarsefit.model.cells import Cells
 from coarsefit.model.reports import Recorded
 from coarsefit.tables.covariates import Observations, read_observations
 from coarsefit.tables.options import ReadOptions, given
@@ -139,10 +140,8 @@ def regress(
         else None
     )
     seen = read_observations(data, reading, formula, site)
-    models, pooled = (
-        list(_models(seen, link, random is not None)),
-        seen.outcomes.cells(seen.group, seen.groups.count),
-    )
+    pooled = seen.outcomes.cells(seen.group, seen.groups.count)
+    models = list(_models(seen, pooled, link, random is not None))
     names = [*seen.terms.names, *([f"sd({random})"] if random else [])]
     rows = [
         _terms(model, len(seen.terms.names), confidence, interval == "profile") for model in models
@@ -196,7 +195,7 @@ def regress(
     )
 
 
-def _models(seen: Observations, link: str | None, random: bool) -> Iterator[Model]:
+def _models(seen: Observations, cells: Cells, link: str | None, random: bool) -> Iterator[Model]:
     starts = np.r_[np.flatnonzero(run_starts(seen.group)), len(seen.group)]
     for group in progress.track(range(seen.groups.count), "Fitting", always=True):
         rows = slice(starts[group], starts[group + 1])
@@ -209,7 +208,7 @@ def _models(seen: Observations, link: str | None, random: bool) -> Iterator[Mode
                 "There is only one cluster, so nothing shows how clusters vary.",
                 option="random" if random else "cluster",
             )
-        pooled = outcomes.cells(0 * seen.group[rows], 1)
+        pooled = cells.take(np.array([group]))
         yield fit_model(
             Study(seen.matrix[rows], outcomes, choose_link(link, pooled.hidden), cluster),
             pooled,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from coarsefit.arrays import Ints
+from coarsefit.arrays import Ints, rank
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Groups:
         group = np.zeros(rows, dtype=np.int64)
         count = 1
         for key in keys.values():
-            group, count = _rank(group * len(key.labels) + key.index, count * len(key.labels))
+            group, count = rank(group * len(key.labels) + key.index, count * len(key.labels))
         example = np.zeros(count, dtype=np.int64)
         if keys:
             example[group] = np.arange(rows)
@@ -61,12 +61,3 @@ class Groups:
         return Groups.of_rows(
             {n: key for n, key in self.keys.items() if n not in names}, self.count
         )
-
-
-def _rank(values: Ints, span: int) -> tuple[Ints, int]:
-    """Each value's place among the distinct ones, without a sort where the span is small."""
-    if span <= 4 * len(values):
-        places = np.cumsum(np.bincount(values, minlength=span) > 0)
-        return places[values] - 1, int(places[-1]) if span else 0
-    distinct, inverse = np.unique(values, return_inverse=True)
-    return inverse, len(distinct)

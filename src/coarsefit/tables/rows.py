@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from coarsefit import progress
-from coarsefit.arrays import Bools, Floats, Ints
+from coarsefit.arrays import Bools, Floats, Ints, rank
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Key
 from coarsefit.model.numbers import exact
@@ -268,6 +268,12 @@ class Rows:
 def _factorise(cells: pl.Series) -> tuple[pl.Series, Ints]:
     if cells.dtype.is_numeric():
         distinct = cells.unique().sort()
+        if (
+            cells.dtype.is_integer()
+            and distinct[0] is not None
+            and 0 <= distinct[0] <= distinct[-1] < 2**62
+        ):
+            return distinct, rank(cells.cast(pl.Int64).to_numpy(), distinct[-1] + 1)[0]
         return distinct, distinct.search_sorted(cells, side="left").to_numpy().astype(np.int64)
     cells = cells.cast(pl.String).fill_null("")
     distinct = cells.unique()

@@ -77,10 +77,12 @@ class RoundedScore:
         shape = (-1, *self._seen.shape)
         value, slope, _ = (term.reshape(shape) for term in self._chances.terms(position[:, None]))
         steps = np.maximum(np.diff(slope), 0) * self._chances.possible.reshape(shape)[..., 1:]
-        below = np.cumsum(np.exp(value), axis=-1)[..., :-1]
-        # A step is typical as far as pools really fall on both sides of it.
-        relevance = self._pools[:, None] * np.maximum(below * (1 - below), 1e-15) * steps
         with np.errstate(invalid="ignore", divide="ignore"):
+            # A step is typical as far as pools fall on both sides of it, however seldom any does.
+            below = np.logaddexp.accumulate(value, axis=-1)[..., :-1]
+            above = np.logaddexp.accumulate(value[..., ::-1], axis=-1)[..., -2::-1]
+            logs = below + above + np.log(self._pools[:, None] * steps)
+            relevance = np.exp(logs - logs.max(axis=(1, 2), keepdims=True))
             typical = (relevance * steps).sum(axis=(1, 2)) / relevance.sum(axis=(1, 2))
             units = np.nan_to_num(steps * _RESOLUTION / typical[:, None, None])
         whole = np.minimum(np.round(units), _LARGEST_STEP)

@@ -33,9 +33,11 @@ class Sheet(PolarsSource):
         totals = self._labelled_totals() if self.may_have_totals and self.totals != "keep" else None
         flags = [] if totals is None else [totals.alias("totals")]
         tally = self.collect(
-            self.frame.group_by(*keys, *flags).agg(count_rows(), beyond.any().alias("long"))
+            self.frame.group_by(*keys, *flags).agg(
+                count_rows(), pl.col(slot(len(self.columns))).count().alias("long")
+            )
         )
-        if tally["long"].any():
+        if tally["long"].sum() and self.collect(self.frame.select(beyond.any())).item():
             row, _ = self._first(beyond)
             raise InputError(
                 f"Row {row:,} has more cells than the header has names, so its values may be under "

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import mmap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -42,6 +43,7 @@ def open_text(
         path,
         has_header=False,
         separator=separator,
+        quote_char='"' if _has_quotes(path) else None,  # Rows split much faster without.
         skip_rows=before + 1,
         schema=dict.fromkeys(map(slot, range(len(header) + 1)), pl.String),
         missing_columns="insert",
@@ -81,6 +83,11 @@ def _head(path: Path) -> bytes:
         return head
     end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
     return head[: end + (head[end : end + 1] == b"\0" and end % 2)] or head
+
+
+def _has_quotes(path: Path) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b'"') >= 0
 
 
 def _end(path: Path) -> bytes:
