@@ -28,7 +28,8 @@ COMMANDS = [
     "curve --size 2 --tally positive=6,negative=2 --at 1/2,1",
     f"posterior {POOLS} --prior beta:1,9 --below 0.01",
     f"compare {POOLS} --between site --by species",
-    f"vector-index {POOLS} --species species --by site --catches examples/catches.csv --nights nights",
+    f"vector-index {POOLS} --species species --by site --catches examples/catches.csv --nights "
+    "nights",
     f"regress {POOLS} --formula species+site --predict examples/catches.csv",
     "design evaluate --rate 0.01 --size 5,20 --pools 10",
     "design size --rate 0.01 --cost-trial 1 --cost-pool 4",

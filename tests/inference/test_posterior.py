@@ -70,7 +70,10 @@ def test_the_curve_is_exact_at_fractions_and_zero_where_impossible():
 
 
 def test_the_curves_of_people(run):
-    line = "curve examples/people.csv --size 1 --positives positive --pools people --by people --histogram --at 0.2 --format json"
+    line = (
+        "curve examples/people.csv --size 1 --positives positive --pools people --by people "
+        "--histogram --at 0.2 --format json"
+    )
     rows = run(line).json["results"]
     assert [row["likelihood"] for row in rows] == close([0.21819940, 0.13981901, 0.09930021])
     assert [row["sequence_loglik"] for row in rows] == close(

@@ -106,7 +106,8 @@ def test_a_request_names_no_path_formula_or_code(client):
 def test_an_upload_past_the_limit_is_refused_unread(client):
     with socket.create_connection((client.base_url.host, client.base_url.port)) as line:
         line.sendall(
-            f"POST /api/analyze/table HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2 * limits.UPLOAD_BYTES}\r\n\r\n".encode()
+            "POST /api/analyze/table HTTP/1.1\r\nHost: localhost\r\nContent-Length: "
+            f"{2 * limits.UPLOAD_BYTES}\r\n\r\n".encode()
         )
         assert line.recv(100).startswith(b"HTTP/1.1 413")
     assert f'<span id="limit">{limits.UPLOAD_BYTES // 10**6}</span>' in client.get("/analyze").text

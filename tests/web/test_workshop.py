@@ -167,7 +167,8 @@ def test_replies_that_arrive_out_of_order_are_ignored(page):
     for button in ("#move-2-1", "#move-2-1", "[data-mode=alarm]", "#move-1-0"):
         page.click(button)
     page.evaluate(
-        "async () => { for (const release of held.reverse()) { await release(); await new Promise((done) => setTimeout(done, 30)); } }"
+        "async () => "
+        "{ for (const release of held.reverse()) { await release(); await new Promise((done) => setTimeout(done, 30)); } }"
     )
     expect_markers(page, 3, 3, 2)
     expect(page.locator("#likelihood-fraction")).to_have_text("= 1/8192")

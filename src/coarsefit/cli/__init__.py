@@ -50,7 +50,8 @@ def run(words: Sequence[str]) -> int:
 
     app = App(
         name="coarsefit",
-        help="Estimate a hidden rate from pooled tests, dilution assays and other coarsened reports.",
+        help="Estimate a hidden rate from pooled tests, dilution assays and other coarsened "
+        "reports.",
         version=__version__,
         default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
         help_format="plaintext",

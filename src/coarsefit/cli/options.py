@@ -26,7 +26,8 @@ Estimator = Annotated[str | None, Parameter(help="mle (the default), firth, gart
 Interval = Annotated[
     str | None,
     Parameter(
-        help="lr (the default), lr-plain, score, skew-score, wald, log-wald, exact, blaker, jarvis, cloglog-wald or share-wald."
+        help="lr (the default), lr-plain, score, skew-score, wald, log-wald, exact, blaker, "
+        "jarvis, cloglog-wald or share-wald."
     ),
 ]
 Like = Annotated[

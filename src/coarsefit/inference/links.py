@@ -66,7 +66,8 @@ def choose_link(name: str | None, hidden: Hidden) -> Link:
     require_choice("link", name, LINKS)
     if LINKS[name] not in suited:
         raise InputError(
-            f"With --{hidden.measure}, --link is {' or '.join(link.name for link in suited)}, not {name}.",
+            f"With --{hidden.measure}, --link is {' or '.join(link.name for link in suited)}, not "
+            f"{name}.",
             option="link",
         )
     return LINKS[name]

@@ -47,7 +47,8 @@ def choose_prior(text: str | None, hidden: Hidden) -> Prior:
         )
     if not all(_SMALLEST <= number <= _LARGEST for number in numbers):
         raise InputError(
-            f"A prior's a and b must be numbers from {_SMALLEST:g} to {_LARGEST:g}, unlike in {quoted(text)}.",
+            f"A prior's a and b must be numbers from {_SMALLEST:g} to {_LARGEST:g}, unlike in "
+            f"{quoted(text)}.",
             option="prior",
         )
     return Prior(f"{name}:{detail}", *map(float, numbers))

@@ -99,7 +99,8 @@ def gather(data: object, options: Mapping[str, Any], **further: str | None) -> R
     if data.origin.data is None:
         option = next(iter(missing))
         raise InputError(
-            f"{flag(option)} names a column, and these reports have none to go back to. Give the file or dataframe.",
+            f"{flag(option)} names a column, and these reports have none to go back to. Give the "
+            "file or dataframe.",
             option=option,
         )
     again = read_with(data.origin.data, data.origin.options, columns)

@@ -139,8 +139,9 @@ def _baseline(key: Key, tested: np.ndarray, between: str, baseline: object) -> i
         )
     if baseline is not None and fold(baseline) not in present:
         raise InputError(
-            f"There are no pools with {quoted(baseline)} in {quoted(between)}.{suggestion(str(baseline), labels)} "
-            f"Choose --baseline from {listed(labels)}.",
+            f"There are no pools with {quoted(baseline)} in "
+            f"{quoted(between)}.{suggestion(str(baseline), labels)} Choose --baseline from "
+            f"{listed(labels)}.",
             option="baseline",
         )
     return int(next(iter(present.values())) if baseline is None else present[fold(baseline)])

@@ -77,7 +77,10 @@ def posterior(
             )
         limit = float(require_rates(hidden, number, "below"))
         if per != 1 and "/" not in str(below):
-            remark = f"--below is not scaled by --per: {limit:g} is {limit * per:g} per {per:,}. For less, write {limit:g}/{per}."
+            remark = (
+                f"--below is not scaled by --per: {limit:g} is {limit * per:g} per {per:,}. For "
+                f"less, write {limit:g}/{per}."
+            )
             origin = replace(origin, remarks=(*origin.remarks, remark))
     values, status = (
         np.full((5, cells.groups), np.nan),

@@ -119,7 +119,8 @@ def regress(
     require_choice("interval", interval, ("wald", "profile"))
     if cluster is not None and (random is not None or interval == "profile"):
         raise InputError(
-            "--cluster corrects Wald errors, so it goes with neither --random nor --interval profile.",
+            "--cluster corrects Wald errors, so it goes with neither --random nor --interval "
+            "profile.",
             option="cluster",
         )
     if isinstance(data, Recorded):
@@ -185,7 +186,8 @@ def regress(
         if "collinear" in notes
     ]
     remarks = [
-        f"These terms are collinear, so they have no estimates of their own: {listed(dict.fromkeys(collinear), 40)}."
+        "These terms are collinear, so they have no estimates of their own: "
+        f"{listed(dict.fromkeys(collinear), 40)}."
     ]
     origin = replace(seen.origin, remarks=(*seen.origin.remarks, *remarks * bool(collinear)))
     return Regression(

@@ -67,7 +67,8 @@ def simulate(
         > limits.SIMULATED_POOLS
     ):
         raise InputError(
-            f"That is past the limit of {limits.GROUPS:,} groups or {limits.SIMULATED_POOLS:,} simulated pools."
+            f"That is past the limit of {limits.GROUPS:,} groups or {limits.SIMULATED_POOLS:,} "
+            "simulated pools."
         )
     generator = np.random.default_rng(study.setting.seed)
     position = np.full(groups, hidden.position(np.array(true)))

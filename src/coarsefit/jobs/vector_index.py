@@ -33,8 +33,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _METHOD = (
-    "The limits combine each species' {} limits by adding their distances in squares. They take "
-    "the species as independent, the numbers caught as known, and the tested pools as typical of the catch."
+    "The limits combine each species' {} limits by adding their distances in squares. They "
+    "take the species as independent, the numbers caught as known, and the tested pools as "
+    "typical of the catch."
 )
 
 
@@ -98,8 +99,8 @@ def vector_index(
     method, per, reading = choose(estimator, interval, level, like=like), scale(per), given(options)
     if (nights is None) == (total_nights is None) or (trap and nights is None):
         raise InputError(
-            "Effort is never guessed. Give either --nights (for each collection, with --trap naming "
-            "the columns that tell collections apart) or --total-nights (for each group).",
+            "Effort is never guessed. Give either --nights (for each collection, with --trap "
+            "naming the columns that tell collections apart) or --total-nights (for each group).",
             option="nights",
         )
     if isinstance(data, Recorded) or data is None or "pool_id" in reading:
@@ -175,7 +176,8 @@ def _read(
         species = find_field(layout.source, effort.species, "species")
         if species in layout.by.values():
             raise InputError(
-                "The index is a sum over --species, so leave that out of --by. For one species, use --where.",
+                "The index is a sum over --species, so leave that out of --by. For one species, "
+                "use --where.",
                 option="by",
             )
         nights, traps = effort.fields(layout.source) if from_pools else (0.0, {})

@@ -219,7 +219,10 @@ class GroupedReports(Recorded):
 
     def __repr__(self) -> str:
         by = ", ".join(self.groups.keys)
-        return f"GroupedReports({self.pools:,} pools in {len(self):,} groups by {by}, rule {self.rule})"
+        return (
+            f"GroupedReports({self.pools:,} pools in {len(self):,} groups by {by}, rule "
+            f"{self.rule})"
+        )
 
 
 def require_rates(hidden: Hidden, rate: Any, option: str = "rate") -> Floats:

@@ -156,7 +156,8 @@ class Table(Rule):
         rows = {str(report).strip(): _table_row(report, row) for report, row in reports.items()}
         if "" in rows or len(set(map(fold, rows))) < len(reports):
             raise InputError(
-                f"Each report needs a name of its own, whatever the letter case: {listed(reports)}.",
+                "Each report needs a name of its own, whatever the letter case: "
+                f"{listed(reports)}.",
                 option="rule",
             )
         counts = max(map(len, rows.values()))
@@ -225,7 +226,8 @@ def _table_column(count: int, column: Sequence[Fraction]) -> list[Fraction]:
     total = sum(column, Fraction(0))
     if abs(total - 1) > 1e-9:
         raise InputError(
-            f"At a count of {count} the reports' probabilities add up to {float(total):.10g}, not 1.",
+            f"At a count of {count} the reports' probabilities add up to {float(total):.10g}, not "
+            "1.",
             option="rule",
         )
     return [weight / total for weight in column]

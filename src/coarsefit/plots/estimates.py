@@ -46,7 +46,10 @@ def plot_differences(table: ResultTable) -> Figure:
     values = (
         np.array([[d.estimate, d.low, d.high] for _, d in pairs], dtype=np.float64).reshape(-1, 3).T
     )
-    title = f"Rate minus that of {table.settings['baseline']}, with {numbers.level_name(table.settings)}s"
+    title = (
+        f"Rate minus that of {table.settings['baseline']}, with "
+        f"{numbers.level_name(table.settings)}s"
+    )
     figure = _one_line_each(
         title, numbers.rate_name(table.settings, "difference"), values, [name for name, _ in pairs]
     )

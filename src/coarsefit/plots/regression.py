@@ -48,7 +48,10 @@ def plot_regression(table: ResultTable, seen: Observations, models: Sequence[Mod
     shown = np.unique(panel)[:_MOST_PANELS]
     columns = min(len(shown), 3)
     rows = -(-len(shown) // columns)
-    title = f"Fitted rate (orange) over the estimates of pools grouped by {along or 'nothing'} (blue). {OFF_SCALE}"
+    title = (
+        f"Fitted rate (orange) over the estimates of pools grouped by {along or 'nothing'} "
+        f"(blue). {OFF_SCALE}"
+    )
     figure, grid = canvas(7.5 if columns == 1 else 11, 1.4 + 2.9 * rows, title, rows, columns)
     for axes, index in zip(grid.flat, shown, strict=False):
         chosen = np.flatnonzero(panel == index)

@@ -172,7 +172,8 @@ def _known_levels(rows: Rows, field: Field, key: Key, levels: list[str]) -> Key:
         index < 0,
         field,
         lambda row: (
-            f"the model was fitted with no {quoted(key.labels[key.index[row]])}. It knows {listed(levels)}."
+            f"the model was fitted with no {quoted(key.labels[key.index[row]])}. It knows "
+            f"{listed(levels)}."
         ),
     )
     return Key(levels, index)

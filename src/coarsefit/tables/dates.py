@@ -85,8 +85,8 @@ def date_labels(
         if len(choices) > 1:
             ways = " or ".join(f"--dates {o} ({_ORDERS[o]})" for o in orders)
             raise InputError(
-                f"The date {quoted(text)} in the column {quoted(column)} is ambiguous, and no other "
-                f"date there settles the order of day and month. Add {ways}.",
+                f"The date {quoted(text)} in the column {quoted(column)} is ambiguous, and no "
+                f"other date there settles the order of day and month. Add {ways}.",
                 option="dates",
             )
         labels.append(choices.pop() if choices else None)

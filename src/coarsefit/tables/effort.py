@@ -79,9 +79,9 @@ class Effort:
             and not (one_row_each and sum_by(pair[live], rows.count[live], pairs.count).max() == 1)
         ):
             raise InputError(
-                "Several rows may share one trap's nights, so they cannot simply be added up. Name "
-                "the columns that tell one collection from another (--trap Trap --trap Date), or, if "
-                "the number is each group's total, give it as --total-nights.",
+                "Several rows may share one trap's nights, so they cannot simply be added up. "
+                "Name the columns that tell one collection from another (--trap Trap --trap "
+                "Date), or, if the number is each group's total, give it as --total-nights.",
                 option="trap",
             )
         each = self._agreed(rows, role, nights, collection, collections.count)

@@ -42,8 +42,8 @@ class Formula:
         code = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", right)
         if "|" in code or "offset(" in code:
             raise InputError(
-                "A formula holds only covariates. Give a random intercept as --random COL; the size "
-                "or amount is allowed for without an offset.",
+                "A formula holds only covariates. Give a random intercept as --random COL; the "
+                "size or amount is allowed for without an offset.",
                 option="formula",
             )
 
@@ -186,7 +186,8 @@ def _variables(terms: Any) -> set[str]:
 def _require_few(count: int, what: str) -> None:
     if count > limits.TERMS:
         raise InputError(
-            f"{what}, past the limit of {limits.TERMS} coefficients. For a column of many sites, use --random.",
+            f"{what}, past the limit of {limits.TERMS} coefficients. For a column of many sites, "
+            "use --random.",
             option="formula",
         )
 

@@ -148,7 +148,10 @@ def _roles(source: Source, options: Mapping[str, Any], rule: Rule) -> dict[str, 
     if not roles.keys() & {"size", "amount"}:
         if rule.size is not None and not matches(source.columns, "size"):
             return roles | {"size": float(rule.size)}
-        advice = "Give --size (trials per pool) or --amount (volume, mass or dose), as a column or a number"
+        advice = (
+            "Give --size (trials per pool) or --amount (volume, mass or dose), as a column or a "
+            "number"
+        )
         name = _usual_column(source, ("size", "amount"), advice)
         roles[name] = find_field(source, name, name)
     return roles
@@ -171,7 +174,8 @@ def read_groups(rows: Rows, fields: Mapping[str, Field]) -> tuple[Groups, Ints]:
             blank := rows.count[live][key.index == len(key.labels) - 1].sum()
         ):
             rows.remarks.append(
-                f"{quoted(name)} is blank in {blank:,.0f} of the rows, which form a group of their own."
+                f"{quoted(name)} is blank in {blank:,.0f} of the rows, which form a group of "
+                "their own."
             )
     groups, found = Groups.of_rows(keys, len(live))
     if groups.count > limits.GROUPS:
@@ -194,7 +198,8 @@ def read_pools(rows: Rows, layout: Layout) -> Pools:
         np.isnan(size),
         role,
         lambda _: (
-            f"there is a report but no {hidden.measure}. Fill it in, or leave the row out with --where."
+            f"there is a report but no {hidden.measure}. Fill it in, or leave the row out with "
+            "--where."
         ),
     )
 
@@ -209,8 +214,8 @@ def read_pools(rows: Rows, layout: Layout) -> Pools:
         hidden.measure,
         lambda row: (
             f"a pool of {hidden.measure} 0 cannot give the report "
-            f"{quoted(rule.report(int(code[loud[:, row], row][0])))}. Correct the {hidden.measure}, or leave "
-            "the row out with --where."
+            f"{quoted(rule.report(int(code[loud[:, row], row][0])))}. Correct the "
+            f"{hidden.measure}, or leave the row out with --where."
         ),
     )
     rows.skip(size == 0, f"{hidden.measure} 0")
@@ -243,7 +248,8 @@ def _reports(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:
             field,
             lambda _: (
                 "the count is blank. Leaving out a plate that was too numerous to count would "
-                "bias the rate, so write TNTC there, or add --means =TNTC or --means =skip for all blanks."
+                "bias the rate, so write TNTC there, or add --means =TNTC or --means =skip for "
+                "all blanks."
             ),
             "means",
         )
@@ -257,8 +263,8 @@ def _batches(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:
     codes = [layout.rule.code(report) for report in (NEGATIVE, POSITIVE)]
     if None in codes or len(layout.rule.reports) != 2:
         raise InputError(
-            f"--positives needs a rule whose reports are positive and negative, unlike {layout.rule}. "
-            "Use --report or --tally.",
+            "--positives needs a rule whose reports are positive and negative, unlike "
+            f"{layout.rule}. Use --report or --tally.",
             option="positives",
         )
     role = layout.roles["positives"]

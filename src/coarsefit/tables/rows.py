@@ -186,8 +186,9 @@ class Rows:
             read.ambiguous[texts.index] & among,
             field,
             lambda row: (
-                f"{quoted(texts.of_row(row))} is ambiguous: its mark could be a decimal mark "
-                "or could separate thousands. Name the decimal mark with --decimal point or --decimal comma."
+                f"{quoted(texts.of_row(row))} is ambiguous: its mark could be a decimal mark or "
+                "could separate thousands. Name the decimal mark with --decimal point or "
+                "--decimal comma."
             ),
             "decimal",
         )

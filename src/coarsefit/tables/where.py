@@ -48,7 +48,8 @@ def conditions(where: object) -> list[Condition]:
         parts = _CONDITION.fullmatch(str(text))
         if not parts:
             raise InputError(
-                f"--where takes COL=VALUE, COL!=VALUE, COL>=VALUE or COL<=VALUE, not {quoted(text)}.",
+                "--where takes COL=VALUE, COL!=VALUE, COL>=VALUE or COL<=VALUE, not "
+                f"{quoted(text)}.",
                 option="where",
             )
         found.append(Condition(parts[1].strip(), parts[2].replace("==", "="), parts[3].strip()))

@@ -74,8 +74,8 @@ def _excel(table: ResultTable) -> bytes:
 def _write_sheet(book: Any, title: str, frame: "pl.DataFrame") -> None:
     if frame.height > limits.EXCEL_ROWS:
         raise InputError(
-            f"There are {frame.height:,} rows of results, past Excel's limit of {limits.EXCEL_ROWS:,}. "
-            "Write .csv or .parquet.",
+            f"There are {frame.height:,} rows of results, past Excel's limit of "
+            f"{limits.EXCEL_ROWS:,}. Write .csv or .parquet.",
             option="output",
         )
     sheet, bold = book.add_worksheet(title), book.add_format({"bold": True, "bottom": 1})
@@ -151,7 +151,8 @@ def require_writable(
                 continue
             if same:
                 raise InputError(
-                    f"--{option} {quoted(path, 200)} is an input, which is never overwritten. Choose another name.",
+                    f"--{option} {quoted(path, 200)} is an input, which is never overwritten. "
+                    "Choose another name.",
                     option=option,
                 )
 

@@ -85,10 +85,13 @@ def _kept(record: Mapping[str, Any], fine: str) -> str:
     if kept is None:
         return "The share of information kept is undefined here." + lost
     if record["pools_needed"] == float("inf"):
-        return f"At this rate no information is kept, so no number of pools would make up for it.{lost}"
+        return (
+            "At this rate no information is kept, so no number of pools would make up for "
+            f"it.{lost}"
+        )
     return (
-        f"{numbers.percent(kept)} of the information is kept: it takes {record['pools_needed']:,} such pools "
-        f"to be as precise as {pools:,} under the rule {fine}.{lost}"
+        f"{numbers.percent(kept)} of the information is kept: it takes {record['pools_needed']:,} "
+        f"such pools to be as precise as {pools:,} under the rule {fine}.{lost}"
     )
 
 
@@ -124,5 +127,6 @@ def _many(
     )
     return [
         Grid([*columns, *notes.note_column(words)]),
-        "Pools needed is how many coarse pools are as precise as these would be under the finer rule.",
+        "Pools needed is how many coarse pools are as precise as these would be under the finer "
+        "rule.",
     ]

@@ -20,7 +20,8 @@ def view(table: ResultTable, brief: bool = False) -> View:
     if len(table) > 1:
         blocks += [
             _summary(tests),
-            f"Even where the model holds, about 1 test in {1 / FLAGGED_BELOW:.0f} is flagged by chance.",
+            f"Even where the model holds, about 1 test in {1 / FLAGGED_BELOW:.0f} is flagged by "
+            "chance.",
         ]
     heading = ""
     if brief and len(table) > _ALL_LISTED_UP_TO:

@@ -38,8 +38,9 @@ def view(table: ResultTable) -> View:
             )
         blocks += [
             Grid([*columns, *notes.note_column(pair_words)]),
-            "The difference is the rate minus the baseline's, and the ratio is the rate over the baseline's. "
-            f"Limits are {notes.INTERVALS[settings['interval']]} for the difference and likelihood-ratio for the ratio.",
+            "The difference is the rate minus the baseline's, and the ratio is the rate over the "
+            f"baseline's. Limits are {notes.INTERVALS[settings['interval']]} for the difference "
+            "and likelihood-ratio for the ratio.",
         ]
     title = f"Rates compared between {between}. Rule: {notes.rule_name(settings)}."
     return View(title, blocks, notes.legend([*words, *pair_words]))
@@ -62,7 +63,10 @@ def vector_index_view(table: ResultTable) -> View:
             "vector_index",
         ),
     ]
-    title = f"Vector index: infected per trap-night, summed over {settings['species']}. Rule: {notes.rule_name(settings)}."
+    title = (
+        f"Vector index: infected per trap-night, summed over {settings['species']}. Rule: "
+        f"{notes.rule_name(settings)}."
+    )
     return View(
         title,
         [Grid([*columns, *notes.note_column(words)]), settings["method"]],

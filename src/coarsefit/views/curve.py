@@ -51,5 +51,8 @@ def posterior_view(table: ResultTable) -> View:
         limit = numbers.rate_name(settings, numbers.short(settings["below"], 7))
         columns.append(figure_column(records, f"P(rate < {limit})", "probability_below"))
     words = [notes.words_of(record) for record in records]
-    title = f"Posterior of the rate under the prior {settings['prior']}. Rule: {notes.rule_name(settings)}."
+    title = (
+        f"Posterior of the rate under the prior {settings['prior']}. Rule: "
+        f"{notes.rule_name(settings)}."
+    )
     return View(title, [Grid([*columns, *notes.note_column(words)])], notes.legend(words))

@@ -8,43 +8,106 @@ from coarsefit.views.numbers import short
 from coarsefit.views.view import Column
 
 MEANINGS: Mapping[str, str] = {
-    "at-zero": "The best estimate is 0. That does not show that the rate is 0: read the upper limit.",
-    "at-limit": "The best estimate is as high as a rate can be. The data bound it only from below: read the lower limit.",
-    "not-identified": "These reports cannot single out one value: the likelihood is flat or has tied maxima.",
+    "at-zero": (
+        "The best estimate is 0. That does not show that the rate is 0: read the upper limit."
+    ),
+    "at-limit": (
+        "The best estimate is as high as a rate can be. The data bound it only from below: read "
+        "the lower limit."
+    ),
+    "not-identified": (
+        "These reports cannot single out one value: the likelihood is flat or has tied maxima."
+    ),
     "no-data": "Nothing was tested here, so there is no estimate. That is not a rate of 0.",
-    "not-converged": "The search did not settle on a maximum, so no numbers are given. Try a simpler model.",
-    "separated": "The best value is infinite, as when a level has no positive pool. Only the finite limit, "
-    "from the profile likelihood, is informative.",
+    "not-converged": (
+        "The search did not settle on a maximum, so no numbers are given. Try a simpler model."
+    ),
+    "separated": (
+        "The best value is infinite, as when a level has no positive pool. Only the finite "
+        "limit, from the profile likelihood, is informative."
+    ),
     "unreachable": "No plan within the limits meets the target. This is the nearest.",
-    "several-maxima": "The likelihood has more than one peak. The highest is reported; see them with curve.",
-    "split-interval": "The plausible rates form separate ranges, and the interval spans the gaps between them.",
-    "empty-interval": "This method accepts no rate at all, so it gives no limits. Use --interval lr.",
-    "firth-several-roots": "Firth's equation has several roots, so the maximum-likelihood estimate is given.",
-    "gart-undefined": "Gart's correction is undefined here, so the maximum-likelihood estimate is given.",
-    "gart-out-of-range": "Gart's value is outside the range of a rate, so the maximum-likelihood estimate is given.",
-    "lr-at-boundary": "The method asked for has no meaning at a boundary, so the limits are those of lr.",
-    "estimate-outside-interval": "This estimator falls outside the interval, which is built around the maximum of the likelihood.",
-    "poor-fit": "The reports grossly contradict one rate under this rule, so do not trust the estimate. Run check.",
-    "worse-than-chance": "Sensitivity plus specificity is below 1, so a positive report speaks for a lower rate. Check both.",
+    "several-maxima": (
+        "The likelihood has more than one peak. The highest is reported; see them with curve."
+    ),
+    "split-interval": (
+        "The plausible rates form separate ranges, and the interval spans the gaps between them."
+    ),
+    "empty-interval": (
+        "This method accepts no rate at all, so it gives no limits. Use --interval lr."
+    ),
+    "firth-several-roots": (
+        "Firth's equation has several roots, so the maximum-likelihood estimate is given."
+    ),
+    "gart-undefined": (
+        "Gart's correction is undefined here, so the maximum-likelihood estimate is given."
+    ),
+    "gart-out-of-range": (
+        "Gart's value is outside the range of a rate, so the maximum-likelihood estimate is given."
+    ),
+    "lr-at-boundary": (
+        "The method asked for has no meaning at a boundary, so the limits are those of lr."
+    ),
+    "estimate-outside-interval": (
+        "This estimator falls outside the interval, which is built around the maximum of the "
+        "likelihood."
+    ),
+    "poor-fit": (
+        "The reports grossly contradict one rate under this rule, so do not trust the estimate. "
+        "Run check."
+    ),
+    "worse-than-chance": (
+        "Sensitivity plus specificity is below 1, so a positive report speaks for a lower rate. "
+        "Check both."
+    ),
     "wilson-on-trials": "As in PooledInfRate, the limit is Wilson's for as many single trials.",
-    "score-used": "As in the tool named by --like, the limits here are those of the score interval.",
-    "rare-outcome": "This pattern of positives is improbable at any rate (rarity below 0.01). Check the dilutions.",
-    "one-cluster": "With a single cluster nothing shows how clusters vary, so there is no interval.",
-    "few-clusters": "With fewer than 10 clusters, their variation is poorly known and the interval is only rough.",
-    "spread-unknown": "These reports say nothing of how clusters vary, so the limit allows for strong clustering.",
-    "spread-at-limit": "Clusters differ as much as the model allows, so the interval may still be too narrow.",
-    "clusters-ignored": "This profile limit and its p-value do not allow for clustering. Use --random.",
-    "collinear": "This term is a combination of others in the data, so its own effect cannot be told. Drop one of them.",
+    "score-used": (
+        "As in the tool named by --like, the limits here are those of the score interval."
+    ),
+    "rare-outcome": (
+        "This pattern of positives is improbable at any rate (rarity below 0.01). Check the "
+        "dilutions."
+    ),
+    "one-cluster": (
+        "With a single cluster nothing shows how clusters vary, so there is no interval."
+    ),
+    "few-clusters": (
+        "With fewer than 10 clusters, their variation is poorly known and the interval is only "
+        "rough."
+    ),
+    "spread-unknown": (
+        "These reports say nothing of how clusters vary, so the limit allows for strong clustering."
+    ),
+    "spread-at-limit": (
+        "Clusters differ as much as the model allows, so the interval may still be too narrow."
+    ),
+    "clusters-ignored": (
+        "This profile limit and its p-value do not allow for clustering. Use --random."
+    ),
+    "collinear": (
+        "This term is a combination of others in the data, so its own effect cannot be told. "
+        "Drop one of them."
+    ),
     "extrapolated": "A covariate is outside the range of the data.",
     "boundary-limit": "The estimate is at a boundary, so the information kept is its limit there.",
-    "information-undefined": "There is no single estimate with any information, so the share kept is undefined.",
-    "extended-to-boundary": "The maximum-likelihood estimate is at a boundary, so Jeffreys' interval is extended to it.",
-    "improper-posterior": "This prior and these reports give no posterior with a finite area. Use a proper prior.",
-    "few-positives": "The groups hold little information, so the p-value and the limits are only approximate.",
+    "information-undefined": (
+        "There is no single estimate with any information, so the share kept is undefined."
+    ),
+    "extended-to-boundary": (
+        "The maximum-likelihood estimate is at a boundary, so Jeffreys' interval is extended to it."
+    ),
+    "improper-posterior": (
+        "This prior and these reports give no posterior with a finite area. Use a proper prior."
+    ),
+    "few-positives": (
+        "The groups hold little information, so the p-value and the limits are only approximate."
+    ),
     "one-group": "Fewer than two groups have tested pools here, so there is nothing to compare.",
     "no-baseline": "The baseline has no tested pool here, so there are no contrasts.",
     "untested-species": "A species was caught but none of it was tested, so the index is unknown.",
-    "underflow": "The likelihood is too small for a floating-point number, and is null in files. Use loglik.",
+    "underflow": (
+        "The likelihood is too small for a floating-point number, and is null in files. Use loglik."
+    ),
 }
 
 ESTIMATORS = {

@@ -42,7 +42,10 @@ def view(table: ResultTable) -> View:
         predicted = predictions_view(table.parts["predictions"]())
         blocks += predicted.blocks
         words.append(list(predicted.legend))
-    title = f"Regression of the {settings['link']} of the rate on {settings['formula']}. Rule: {notes.rule_name(settings)}."
+    title = (
+        f"Regression of the {settings['link']} of the rate on {settings['formula']}. Rule: "
+        f"{notes.rule_name(settings)}."
+    )
     return View(title, blocks, notes.legend(words))
 
 

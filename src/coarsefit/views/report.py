@@ -58,12 +58,14 @@ def methods(table: ResultTable) -> str:
     ]
     if "cluster" in settings:
         sentences.append(
-            f"The rate was allowed to vary between values of {settings['cluster']}, and its mean over them is given."
+            f"The rate was allowed to vary between values of {settings['cluster']}, and its mean "
+            "over them is given."
         )
     elif settings["interval"] == "lr" and {"at-zero", "at-limit"} & set(table.columns["status"]):
         sentences.append(
-            "Where every pool gave the lowest or the highest report, the limit is the rate at which "
-            f"that outcome has a probability of {numbers.short(100 * (1 - settings['level']))}%."
+            "Where every pool gave the lowest or the highest report, the limit is the rate at "
+            "which that outcome has a probability of "
+            f"{numbers.short(100 * (1 - settings['level']))}%."
         )
     sentences.append(f"The calculations were made with coarsefit {__version__}.")
     return " ".join(sentences)

@@ -11,7 +11,10 @@ from coarsefit import limits
 _THIS_MACHINE = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
 _MESSAGE_BYTES = 100_000
 _HEADERS = {
-    "content-security-policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; "
+        "form-action 'self'"
+    ),
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
@@ -56,7 +59,8 @@ def _refusal(scope: Scope) -> tuple[int, str] | None:
         if int(length) > limits.UPLOAD_BYTES + _MESSAGE_BYTES:
             return (
                 413,
-                f"The file is past the page's limit of {limits.UPLOAD_BYTES // 10**6} MB. The command line has no such limit.",
+                f"The file is past the page's limit of {limits.UPLOAD_BYTES // 10**6} MB. The "
+                "command line has no such limit.",
             )
     elif int(length) > _MESSAGE_BYTES:
         return 413, "The request is too large."

@@ -75,7 +75,10 @@ def detect(
         for p in (plan, *map(plan_for, neighbours(study.setting, plan.sizes[0])))
     ]
     best = rows[0]
-    chance = f"{numbers.percent(best['probability'])} {'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
+    chance = (
+        f"{numbers.percent(best['probability'])} "
+        f"{'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
+    )
     if given:
         sentence = f"the chance that {study.describe(plan)} find a true positive is {chance}."
     elif best["status"] == "ok":
@@ -90,7 +93,10 @@ def detect(
             f"that is out of reach: {reason}. The nearest is {study.describe(plan)}, with {chance}."
         )
     if best["false_alarm"]:
-        sentence += f" With nothing there, the chance of a false alarm is {numbers.percent(best['false_alarm'])}."
+        sentence += (
+            " With nothing there, the chance of a false alarm is "
+            f"{numbers.percent(best['false_alarm'])}."
+        )
 
     def chart() -> Chart:
         units, miss = (

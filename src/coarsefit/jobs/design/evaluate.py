@@ -55,7 +55,10 @@ def evaluate(
     )
     sentence = f"with {study.describe(plan)} {where} {_verdict(worst)}"
     if np.isfinite(worst["pools_versus"]) and other != study.setting.rule:
-        sentence += f" In large samples it takes {numbers.figure(worst['pools_versus'], 3)} times as many pools as the rule {other}."
+        sentence += (
+            f" In large samples it takes {numbers.figure(worst['pools_versus'], 3)} times as many "
+            f"pools as the rule {other}."
+        )
 
     def chart() -> Chart:
         top = min(study.rates[-1] * 5, (study.rates[-1] + study.setting.hidden.limit) / 2)
@@ -108,7 +111,8 @@ def _verdict(row: dict[str, Any]) -> str:
         else ""
     )
     return (
-        f"the {large}RMSE is {numbers.figure(row['rmse'], 3)} ({numbers.percent(row['relative_error'])} of the rate). "
-        f"The interval is {numbers.figure(row['width'], 3)} wide on average{covers}. "
-        f"The chance that every pool is positive is {numbers.percent(row['all_positive'])}.{finite}"
+        f"the {large}RMSE is {numbers.figure(row['rmse'], 3)} "
+        f"({numbers.percent(row['relative_error'])} of the rate). The interval is "
+        f"{numbers.figure(row['width'], 3)} wide on average{covers}. The chance that every pool "
+        f"is positive is {numbers.percent(row['all_positive'])}.{finite}"
     )

@@ -68,8 +68,8 @@ def power(
     rates = Study.of(rate, hidden, **options).rates
     if rates[0] <= limit <= rates[-1]:
         raise InputError(
-            "No study can show that the rate is on one side of --threshold if it may be at the threshold "
-            "itself. Give a --rate, or a range, that lies wholly on one side.",
+            "No study can show that the rate is on one side of --threshold if it may be at the "
+            "threshold itself. Give a --rate, or a range, that lies wholly on one side.",
             option="threshold",
         )
     bound = "upper" if limit > rates[-1] else "lower"
@@ -178,17 +178,32 @@ def _smallest_sizes(
 
 def _sentence(study: Study, test: Power, row: dict[str, Any], goal: float, solved: bool) -> str:
     method = study.setting.method
-    tool = f"the {notes.INTERVALS[method.interval]} {numbers.level_name({'level': method.confidence.level, 'side': method.confidence.side})}"
+    tool = (
+        f"the {notes.INTERVALS[method.interval]} "
+        f"{numbers.level_name({'level': method.confidence.level, 'side': method.confidence.side})}"
+    )
     tool = "a large-sample test" if study.setting.icc else tool
-    claim = f"show with {tool} that the rate is {'above' if test.side > 0 else 'below'} {study.scaled(test.threshold)}"
-    chance = f"{numbers.percent(row['power'])} {'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
+    claim = (
+        f"show with {tool} that the rate is {'above' if test.side > 0 else 'below'} "
+        f"{study.scaled(test.threshold)}"
+    )
+    chance = (
+        f"{numbers.percent(row['power'])} "
+        f"{'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
+    )
     plan = study.describe(row["of"])
     if not solved:
         return f"the chance that {plan} {claim} is {chance}."
     if row["status"] != "ok":
         reason = "these pools hold too little information about a gap this small"
-        return f"a power of {goal:.0%} to {claim} is out of reach: {reason}. The nearest is {plan}, with {chance}."
+        return (
+            f"a power of {goal:.0%} to {claim} is out of reach: {reason}. The nearest is {plan}, "
+            f"with {chance}."
+        )
     dips = ""
     if row.get("first_pools", np.nan) < row["pools"]:
-        dips = f" Power first reaches {numbers.short(100 * goal)}% at {row['first_pools']:,} pools but dips below it again; from {row['pools']:,} it stays above."
+        dips = (
+            f" Power first reaches {numbers.short(100 * goal)}% at {row['first_pools']:,} pools "
+            f"but dips below it again; from {row['pools']:,} it stays above."
+        )
     return f"use {plan} to {claim}: the power is {chance}.{dips}"

@@ -64,13 +64,15 @@ def size(
     )
     if not any(costs) and (budget is not None or pools is None):
         raise InputError(
-            "Give --pools; or give --cost-trial, --cost-pool or --cost-cluster, perhaps with a --budget.",
+            "Give --pools; or give --cost-trial, --cost-pool or --cost-cluster, perhaps with a "
+            "--budget.",
             option="pools",
         )
     large = pools is None and budget is None
     if max_bias is not None and (large or study.setting.icc):
         raise InputError(
-            "--max-bias needs --pools or --budget, and no --icc: a large-sample figure has no bias.",
+            "--max-bias needs --pools or --budget, and no --icc: a large-sample figure has no "
+            "bias.",
             option="max-bias",
         )
     search = Search(
@@ -184,8 +186,9 @@ def _sentence(study: Study, search: Search, plan: Plan, row: dict[str, Any], lar
             else ""
         )
         return (
-            f"no {measure} {limit}gives a finite estimate at least {1 - performance.MOST_UNDEFINED:.0%} of the time "
-            f"{study.at_rates()}. The nearest is {study.describe(plan)}; more pools, or another rule, would help."
+            f"no {measure} {limit}gives a finite estimate at least "
+            f"{1 - performance.MOST_UNDEFINED:.0%} of the time {study.at_rates()}. The nearest is "
+            f"{study.describe(plan)}; more pools, or another rule, would help."
         )
     capped = (
         f" That is the largest {measure} allowed."
@@ -195,12 +198,14 @@ def _sentence(study: Study, search: Search, plan: Plan, row: dict[str, Any], lar
     if large:
         each = f", {plan.cluster_pools} to a cluster," if setting.icc else ""
         return (
-            f"pools of {measure} {plan.sizes[0]:g}{each} give the least error for the money {study.at_rates()}.{capped} "
-            "This is a large-sample figure, which ignores bias; give a --budget for the best in a study of that size."
+            f"pools of {measure} {plan.sizes[0]:g}{each} give the least error for the money "
+            f"{study.at_rates()}.{capped} This is a large-sample figure, which ignores bias; give "
+            "a --budget for the best in a study of that size."
         )
     worst = "at worst " if len(study.rates) > 1 else ""
     sentence = (
-        f"use {study.describe(plan)}: {study.at_rates()} the {'large-sample ' if setting.icc else ''}RMSE is "
+        f"use {study.describe(plan)}: {study.at_rates()} the "
+        f"{'large-sample ' if setting.icc else ''}RMSE is "
         f"{worst}{numbers.percent(row['relative_error'])} of the rate.{capped}"
     )
     if (
@@ -220,5 +225,8 @@ def _sentence(study: Study, search: Search, plan: Plan, row: dict[str, Any], lar
             lambda sizes: -setting.information(sizes, study.rates[0]),
         )
         if limit > 1.2 * plan.sizes[0] and not capped:
-            sentence += f" The large-sample figure, {limit:,g}, overlooks the chance that every pool is positive."
+            sentence += (
+                f" The large-sample figure, {limit:,g}, overlooks the chance that every pool is "
+                "positive."
+            )
     return sentence

@@ -108,7 +108,8 @@ class Study:
         counts *= len(sizes) // len(counts)
         if self.each > 1 and (len(sizes) > 1 or counts[0] % self.each):
             raise InputError(
-                f"In clusters, pools are of one {self.setting.hidden.measure}, and --pools (in all) is a multiple of --cluster-pools.",
+                f"In clusters, pools are of one {self.setting.hidden.measure}, and --pools (in "
+                "all) is a multiple of --cluster-pools.",
                 option="pools",
             )
         merged = {
@@ -123,7 +124,10 @@ class Study:
         """How a sentence names the guess or the range."""
         if len(self.rates) == 1:
             return f"at a rate of {self.scaled(self.rates[0])}"
-        return f"at rates from {numbers.short(self.rates[0] * self.per, 3)} to {self.scaled(self.rates[-1])}"
+        return (
+            f"at rates from {numbers.short(self.rates[0] * self.per, 3)} to "
+            f"{self.scaled(self.rates[-1])}"
+        )
 
     def describe(self, plan: Plan) -> str:
         measure = "" if self.setting.hidden is BINOMIAL else "amount "
@@ -148,7 +152,8 @@ def one_rate(value: object, hidden: Hidden, option: str) -> float:
     if not _SMALLEST_RATE <= rate < min(hidden.limit, 1 / _SMALLEST_RATE):
         span = "below 1" if hidden is BINOMIAL else f"below {1 / _SMALLEST_RATE:g}"
         raise InputError(
-            f"--{option} must be at least {_SMALLEST_RATE:g} and {span}, not {quoted(value)}. For 2 in 1,000, write 0.002 or 2/1000.",
+            f"--{option} must be at least {_SMALLEST_RATE:g} and {span}, not {quoted(value)}. For "
+            "2 in 1,000, write 0.002 or 2/1000.",
             option=option,
         )
     return rate
@@ -186,5 +191,6 @@ def _rates(value: object, hidden: Hidden) -> tuple[float, ...]:
 def _require_known(options: Mapping[str, Any]) -> None:
     for name in options.keys() - StudyOptions.__annotations__.keys():
         raise InputError(
-            f"There is no option {quoted(name)} here.{suggestion(name, StudyOptions.__annotations__)}"
+            f"There is no option {quoted(name)} "
+            f"here.{suggestion(name, StudyOptions.__annotations__)}"
         )

@@ -43,7 +43,8 @@ def find_column(columns: Sequence[str], name: str, option: str) -> int:
     if len(found) > 1:
         raise InputError(
             f"There are {len(found)} columns called {quoted(name)}. Choose one by its place among "
-            f"them, as in --{option} {quoted(name + '#1')} or {quoted(name + '#2')}, or rename one.",
+            f"them, as in --{option} {quoted(name + '#1')} or {quoted(name + '#2')}, or rename "
+            "one.",
             option=option,
         )
     if not found:

@@ -91,8 +91,8 @@ class Sheet(PolarsSource):
     def _settle_totals(self, which: str) -> None:
         if self.totals is None:
             raise InputError(
-                f"{which} looks like a totals row, which would count pools twice. Add --totals skip "
-                "to leave such rows out, or --totals keep if they are data.",
+                f"{which} looks like a totals row, which would count pools twice. Add --totals "
+                "skip to leave such rows out, or --totals keep if they are data.",
                 option="totals",
             )
 

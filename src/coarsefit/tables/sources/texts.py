@@ -175,7 +175,8 @@ def _plain_copy(path: Path, copy: Path, encoding: str, separator: str, name: str
                 number += 1
     except UnicodeError:
         raise InputError(
-            f"{quoted(name, 200)} is not {encoding} text throughout. Name its encoding with --encoding.",
+            f"{quoted(name, 200)} is not {encoding} text throughout. Name its encoding with "
+            "--encoding.",
             option="encoding",
         ) from None
     except csv.Error:

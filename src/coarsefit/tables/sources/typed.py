@@ -46,9 +46,9 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
     for name, values in columns.items():
         if len(values) not in (1, entries_given):
             raise InputError(
-                f"--{name} has {len(values)} entries and --{'tally' if leader == 'report' else leader} "
-                f"has {entries_given}. Give one number, or one for each entry. Commas separate "
-                "entries, so write 0.5 and 1000.",
+                f"--{name} has {len(values)} entries and "
+                f"--{'tally' if leader == 'report' else leader} has {entries_given}. Give one "
+                "number, or one for each entry. Commas separate entries, so write 0.5 and 1000.",
                 option=name,
             )
         values *= entries_given // len(values)

@@ -66,7 +66,8 @@ def _require_small(path: Path) -> None:
         if unpacked > limits.WORKBOOK_BYTES:
             raise InputError(
                 f"The workbook unpacks to {unpacked / 1e6:,.0f} MB, past the limit of "
-                f"{limits.WORKBOOK_BYTES / 1e6:,.0f} MB. Save the sheet as CSV, which has no limit.",
+                f"{limits.WORKBOOK_BYTES / 1e6:,.0f} MB. Save the sheet as CSV, which has no "
+                "limit.",
                 option="file",
             )
         for entry in archive.namelist():

@@ -119,7 +119,10 @@ def _options(message: Message) -> dict[str, Any]:
 def _table(fits: Fits) -> Response:
     view = fits[:_ROWS_ON_THE_PAGE].view()
     if len(fits) > _ROWS_ON_THE_PAGE:
-        cut = f"These are the first {_ROWS_ON_THE_PAGE:,} of {len(fits):,} groups. A download has them all."
+        cut = (
+            f"These are the first {_ROWS_ON_THE_PAGE:,} of {len(fits):,} groups. A download has "
+            "them all."
+        )
         view = replace(view, blocks=[cut, *view.blocks])
     account = [*([] if fits.skipped else ["No rows were skipped."]), *notes.account(fits.table)]
     return json_reply(

@@ -20,15 +20,31 @@ TOLERANCE = Fraction(1, 1_000_000)
 _NO_MAXIMUM = ("none", "no maximum", "undefined", "does not exist", "dne")
 
 MISTAKES = {
-    "one-success-each": "That counts each positive pool as exactly one success. A pool that alarms may hold two.",
-    "alarm-frequency": "That takes the alarm frequency for the trial rate. Alarms belong to pools, and each pool has two chances to sound one.",
-    "multiplied-pairs": "That multiplies the pairs within a report instead of adding them. A pool holds just one pair, so the pairs "
-    "behind a report are alternatives: add them, and multiply only across pools.",
-    "posterior": "That is what you get by scaling the likelihood to area 1 and treating it as a posterior. With no prior it is not "
-    "one. The estimate is simply where the curve is highest.",
-    "boundary": "Do not reject a maximum at 0 or 1 because the derivative is not zero there. The curve is highest at the end of the "
-    "range, and that end is the estimate.",
-    "erased-split": "That uses the erased split between 1 and 2 as if it had been seen. An alarm sensor never recorded it.",
+    "one-success-each": (
+        "That counts each positive pool as exactly one success. A pool that alarms may hold two."
+    ),
+    "alarm-frequency": (
+        "That takes the alarm frequency for the trial rate. Alarms belong to pools, and each "
+        "pool has two chances to sound one."
+    ),
+    "multiplied-pairs": (
+        "That multiplies the pairs within a report instead of adding them. A pool holds just one "
+        "pair, so the pairs behind a report are alternatives: add them, and multiply only across "
+        "pools."
+    ),
+    "posterior": (
+        "That is what you get by scaling the likelihood to area 1 and treating it as a "
+        "posterior. With no prior it is not one. The estimate is simply where the curve is "
+        "highest."
+    ),
+    "boundary": (
+        "Do not reject a maximum at 0 or 1 because the derivative is not zero there. The curve "
+        "is highest at the end of the range, and that end is the estimate."
+    ),
+    "erased-split": (
+        "That uses the erased split between 1 and 2 as if it had been seen. An alarm sensor "
+        "never recorded it."
+    ),
 }
 
 
@@ -56,7 +72,9 @@ def judge_route(message: Message) -> dict[str, Any]:
     )
     return {
         "right": False,
-        "reason": f"Not there: {holds}. {rule}, so it cannot report \u201c{CELLS[mode][cell]}\u201d.",
+        "reason": (
+            f"Not there: {holds}. {rule}, so it cannot report \u201c{CELLS[mode][cell]}\u201d."
+        ),
     }
 
 
@@ -139,19 +157,37 @@ def _wrong_estimates(
 
 def _alarm_advice(sensor: Sensor, estimate: Fraction, alarm: Fraction, implied: Fraction) -> str:
     if _near(alarm, Fraction(sensor.alarms, POOLS)):
-        return "That is the share of pools that did alarm. The question is the probability that the fitted rate implies."
+        return (
+            "That is the share of pools that did alarm. The question is the probability that the "
+            "fitted rate implies."
+        )
     if _near(alarm, _alarm_probability(estimate)):
-        return "Your alarm probability does follow from your estimate, so it will come right when the estimate does."
+        return (
+            "Your alarm probability does follow from your estimate, so it will come right when "
+            "the estimate does."
+        )
     if abs(alarm - implied) < Fraction(1, 200):
-        return "The alarm probability is close, but it must be within 0.000001. Give a fraction, or more decimals."
-    return "The alarm probability is not right yet. Add up the pairs that hold a success, at your estimate."
+        return (
+            "The alarm probability is close, but it must be within 0.000001. Give a fraction, or "
+            "more decimals."
+        )
+    return (
+        "The alarm probability is not right yet. Add up the pairs that hold a success, at your "
+        "estimate."
+    )
 
 
 def _praise(sensor: Sensor, best: Fraction, implied: Fraction) -> str:
     shown = str(best) if best.denominator <= 256 else decimals(best)
-    text = f"Right. The likelihood is highest at p = {shown}, where a pool alarms with probability {implied}."
+    text = (
+        f"Right. The likelihood is highest at p = {shown}, where a pool alarms with probability "
+        f"{implied}."
+    )
     if best in (0, 1):
         return f"{text} A maximum at the end of the range is a maximum all the same."
     if implied != Fraction(sensor.alarms, POOLS):
-        return f"{text} That is not the {sensor.alarms} in {POOLS} that did alarm: counts say more than alarms, and the fit uses all of it."
+        return (
+            f"{text} That is not the {sensor.alarms} in {POOLS} that did alarm: counts say more "
+            "than alarms, and the fit uses all of it."
+        )
     return text

@@ -86,22 +86,40 @@ def _explanation(fitted: Fit, peaks: list[float], kept: float | None) -> str:
     if not fitted.pools:
         return "With no pools the likelihood is 1 at every rate, so there is no unique estimate."
     if fitted.rate is None and not peaks:
-        return "The likelihood is flat, so the rate is not identified: under this routing the reports are equally probable at every rate."
+        return (
+            "The likelihood is flat, so the rate is not identified: under this routing the "
+            "reports are equally probable at every rate."
+        )
     if fitted.rate is None:
         places = " and ".join(numbers.figure(peak, 3) for peak in peaks)
-        mirror = "Swapping successes and failures leaves every report's probability as it was, so p and 1 - p look the same"
+        mirror = (
+            "Swapping successes and failures leaves every report's probability as it was, so p "
+            "and 1 - p look the same"
+        )
         cause = (
             mirror
             if abs(peaks[0] + peaks[-1] - 1) < 1e-6
             else "These rates give the reports the very same probabilities"
         )
-        return f"The likelihood has tied maxima, at {places}, so the rate is not identified. {cause}. More pools would sharpen the peaks, but never choose between them."
+        return (
+            f"The likelihood has tied maxima, at {places}, so the rate is not identified. "
+            f"{cause}. More pools would sharpen the peaks, but never choose between them."
+        )
     if fitted.status != "ok":
-        return f"The maximum is at the boundary, p = {fitted.rate:g}. It is a valid estimate, and the other end of the interval is what matters."
+        return (
+            f"The maximum is at the boundary, p = {fitted.rate:g}. It is a valid estimate, and "
+            "the other end of the interval is what matters."
+        )
     if kept is not None and kept > 1 - 1e-9:
-        return "This routing loses nothing: which trials succeeded says no more about the rate than how many did."
+        return (
+            "This routing loses nothing: which trials succeeded says no more about the rate than "
+            "how many did."
+        )
     if not kept:
-        return "At this rate the reports' probabilities are at a turning point, so they barely tell nearby rates apart."
+        return (
+            "At this rate the reports' probabilities are at a turning point, so they barely tell "
+            "nearby rates apart."
+        )
     return (
         f"At the estimate, one of these reports is worth {numbers.percent(kept)} of an exact count."
     )

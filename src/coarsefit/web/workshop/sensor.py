@@ -92,14 +92,21 @@ def merge(message: Message) -> dict[str, Any]:
 def _hints(sensor: Sensor) -> list[str]:
     if sensor.mode == "count":
         return [
-            "A count says how many of the two trials were successes, but not which. So 01 and 10 share a cell.",
-            "Each marker stands for two trials. A marker in cell 1 holds one success, and one in cell 2 holds two.",
-            f"The likelihood peaks at successes / trials, and here there are {POOLS * SIZE} trials. That holds at 0 and at 1 too.",
-            "An alarm is anything but 00. Put your estimate into 1 - (1 - p)\u00b2; do not count the alarms that were seen.",
+            "A count says how many of the two trials were successes, but not which. So 01 and 10 "
+            "share a cell.",
+            "Each marker stands for two trials. A marker in cell 1 holds one success, and one in "
+            "cell 2 holds two.",
+            f"The likelihood peaks at successes / trials, and here there are {POOLS * SIZE} "
+            "trials. That holds at 0 and at 1 too.",
+            "An alarm is anything but 00. Put your estimate into 1 - (1 - p)\u00b2; do not count "
+            "the alarms that were seen.",
         ]
     return [
         "Only 00 is quiet. The other three pairs all sound the alarm, so their probabilities add.",
-        "A pool is quiet with probability (1 - p)\u00b2, and so alarms with probability 1 - (1 - p)\u00b2.",
-        f"The likelihood peaks where the alarm probability equals the share of alarms seen, here {sensor.alarms}/{POOLS}.",
-        f"Solve (1 - p)\u00b2 = {sensor.markers[0]}/{POOLS} for p. If the root is not neat, give six decimals or more.",
+        "A pool is quiet with probability (1 - p)\u00b2, and so alarms with probability 1 - (1 - "
+        "p)\u00b2.",
+        "The likelihood peaks where the alarm probability equals the share of alarms seen, here "
+        f"{sensor.alarms}/{POOLS}.",
+        f"Solve (1 - p)\u00b2 = {sensor.markers[0]}/{POOLS} for p. If the root is not neat, give "
+        "six decimals or more.",
     ]
