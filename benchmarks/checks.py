@@ -25,7 +25,7 @@ DESIGNS = {
 
 
 def rejections(name, fault):
-    """With a fault, the log-odds vary between pools (sd 1.5), over time (by 1.5) or sites (sd 0.7)."""
+    """A fault varies the log-odds between pools (sd 1.5), over time (by 1.5) or sites (sd 0.7)."""
     rule, sizes, pools, rate = DESIGNS[name]
     runs, generator = RUNS_WHEN_FALSE if fault else RUNS, np.random.default_rng(pools)
     run, pool = np.divmod(np.arange(runs * pools), pools)

@@ -45,7 +45,7 @@ def covered(seed):
 
 
 def averaged_log_odds(centre):
-    """What a model with no clusters estimates: the rate that gives the mean share of quiet pools."""
+    """What a model with no clusters estimates: the rate for the mean share of quiet pools."""
     return special.logit(
         1 - stats.norm.expect(lambda z: special.expit(-centre - SD * z) ** SIZE) ** (1 / SIZE)
     )

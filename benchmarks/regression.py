@@ -2,6 +2,7 @@
 
 import tempfile
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,8 +63,7 @@ def main():
     against_statsmodels()
     against_lme4()
     small, large = (
-        timed(lambda frame=members(rows): estimates(frame, pool_id="pool"))[0]
-        for rows in (10_000, 100_000)
+        timed(partial(estimates, members(rows), pool_id="pool"))[0] for rows in (10_000, 100_000)
     )
     at_most("100,000 members, against our 10,000", large, small, 10)
 

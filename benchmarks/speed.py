@@ -22,7 +22,8 @@ cat(took, format(r, digits = 15))
 POOLEDINFRATE = """
 library(PooledInfRate); d <- read.csv('pools.csv')
 took <- system.time(r <- pIR(result ~ size | group, data = d, pt.method = 'mle', ci.method = 'lrt'))
-r <- as.data.frame(unclass(r)[1:4]); cat(took[['elapsed']], format(r$P[order(as.numeric(r[[1]]))], digits = 15))
+r <- as.data.frame(unclass(r)[1:4])
+cat(took[['elapsed']], format(r$P[order(as.numeric(r[[1]]))], digits = 15))
 """
 GROUP_BY = """
 import sys, polars as pl

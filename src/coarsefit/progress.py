@@ -11,7 +11,7 @@ listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("liste
 
 
 def track(steps: Sequence[T], doing: str, *, always: bool = False) -> Iterator[T]:
-    """The steps, one by one. Work within a step stays quiet, so a lone step counts only `always`."""
+    """The steps, one by one. Work within one stays quiet, so a lone step counts only `always`."""
     tell = listener.get() if always or len(steps) > 1 else None
     if tell is None:
         yield from steps

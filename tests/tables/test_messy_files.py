@@ -162,8 +162,8 @@ def test_a_character_cut_by_the_sample_does_not_change_the_encoding(write, monke
 
 
 def test_another_encoding_is_named(write):
-    path = write("g,size,result\nЖук,5,0\n".encode("cp1251"))
-    assert cf.fit(path, by="g", encoding="cp1251")[0].group == {"g": "Жук"}
+    path = write("g,size,result\nЖиж,5,0\n".encode("cp1251"))
+    assert cf.fit(path, by="g", encoding="cp1251")[0].group == {"g": "Жиж"}
 
 
 def workbook(path, **sheets):

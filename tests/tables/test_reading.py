@@ -24,7 +24,10 @@ def test_usual_words_need_no_option(write):
 
 
 def test_every_row_is_accounted_for(write):
-    text = "id,size,result\n1,5,1\n1,5,1\n2,5,\n3,0,0\n4,0,\n\n,,\n5,5,Pending\n6,,\n7,5,Confirmed\n8,5,0\n"
+    text = (
+        "id,size,result\n1,5,1\n1,5,1\n2,5,\n3,0,0\n4,0,\n\n,,\n"
+        "5,5,Pending\n6,,\n7,5,Confirmed\n8,5,0\n"
+    )
     reports = cf.read(write(text), means=["pending=skip", "Confirmed=positive"], where="id!=8")
     assert reports.histogram == {"positive": 3}
     assert dict(reports.skipped) == {

@@ -161,14 +161,16 @@ def test_replies_that_arrive_out_of_order_are_ignored(page):
     page.evaluate("""() => {
         const send = fetch;
         window.held = [];
-        window.fetch = (path, { signal, ...rest }) => new Promise((done) => held.push(() => send(path, rest).then(done)));
+        window.fetch = (path, { signal, ...rest }) =>
+            new Promise((done) => held.push(() => send(path, rest).then(done)));
     }""")
     answer(page, "5/8", "55/64")
     for button in ("#move-2-1", "#move-2-1", "[data-mode=alarm]", "#move-1-0"):
         page.click(button)
     page.evaluate(
         "async () => "
-        "{ for (const release of held.reverse()) { await release(); await new Promise((done) => setTimeout(done, 30)); } }"
+        "{ for (const release of held.reverse()) { await release(); "
+        "await new Promise((done) => setTimeout(done, 30)); } }"
     )
     expect_markers(page, 3, 3, 2)
     expect(page.locator("#likelihood-fraction")).to_have_text("= 1/8192")
@@ -205,7 +207,8 @@ def test_by_touch_on_a_phone(visit):
 @pytest.mark.parametrize("path", ["workshop", "analyze"])
 def test_every_control_has_a_label(visit, path):
     script = """[...document.querySelectorAll("input, select, button")]
-        .filter((c) => !(c.labels.length || c.ariaLabel || c.tagName === "BUTTON" && c.textContent)).map((c) => c.outerHTML)"""
+        .filter((c) => !(c.labels.length || c.ariaLabel || c.tagName === "BUTTON" && c.textContent))
+        .map((c) => c.outerHTML)"""
     assert visit(path).evaluate(script) == []
 
 

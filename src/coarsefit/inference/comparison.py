@@ -85,12 +85,13 @@ def score_difference(first: Maximum, second: Maximum, z: float, skew: bool) -> F
     scale = np.maximum(np.abs(np.where(np.isfinite(guide), guide, centre + 1) - centre), 1e-300)
 
     def difference(rows: Ints, steps: Floats) -> Floats:
-        return np.clip(centre[rows] + side[rows] * scale[rows] * steps, -limit, limit)
+        moved: Floats = centre[rows] + side[rows] * scale[rows] * steps
+        return np.clip(moved, -limit, limit)
 
     def excess(rows: Ints, steps: Floats) -> Floats:
         parts = first.cells.take(pair[rows]), second.cells.take(pair[rows])
         statistic = _score_statistic(*parts, difference(rows, steps), (z**2 - 1) / 6 * skew)
-        return z + side[rows] * statistic
+        return np.asarray(z + side[rows] * statistic)
 
     def restrict(rows: Ints) -> Evaluate:
         return lambda steps: (excess(rows, steps), None)
@@ -123,7 +124,8 @@ def _best_rates(first: Cells, second: Cells, difference: Floats) -> Floats:
     lowest = np.log(np.minimum(ranges[0][0], ranges[1][0]) / np.maximum(room, 1)) - 8
 
     def rates(rows: Ints, x: Floats) -> Floats:
-        return np.clip(least[:, rows] + room[rows] * expit(x), 1e-60, hidden.limit * (1 - 1e-14))
+        both: Floats = least[:, rows] + room[rows] * expit(x)
+        return np.clip(both, 1e-60, hidden.limit * (1 - 1e-14))
 
     def restrict(rows: Ints) -> Evaluate:
         parts = first.take(rows), second.take(rows)
@@ -132,11 +134,8 @@ def _best_rates(first: Cells, second: Cells, difference: Floats) -> Floats:
     every = np.arange(len(difference))
     grid = np.linspace(lowest, np.full_like(lowest, 25), 2 if first.chances.concave else 120)
     heights = [
-        sum(
-            likelihood.loglik(cells, hidden.position(rate))
-            for cells, rate in zip((first, second), rates(every, x), strict=True)
-        )
-        for x in grid
+        likelihood.loglik(first, own) + likelihood.loglik(second, other)
+        for own, other in (hidden.position(rates(every, x)) for x in grid)
     ]
     best = np.argmax(heights, axis=0)
     bracket = grid[np.maximum(best - 1, 0), every], grid[np.minimum(best + 1, len(grid) - 1), every]

@@ -70,7 +70,7 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
 
 
 def tidy(values: Floats) -> Floats:
-    """Drop the solver's last-digit noise where a short decimal lies within it: 0.625, not 0.62499..."""
+    """Drop the solver's last-digit noise where a short decimal, such as 0.625, lies within it."""
     with np.errstate(all="ignore"):
         scale = 10 ** (7 - np.floor(np.log10(np.abs(values))))
         short = np.round(values * scale) / scale

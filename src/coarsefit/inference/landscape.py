@@ -64,7 +64,7 @@ def survey(cells: Cells, depth: float) -> Landscape:
         (turns.peak_at_zero, turns.rising < turns.falling, turns.peak_at_limit),
     )
     order = np.argsort(np.concatenate(pieces[0]), kind="stable")
-    return Landscape(*(np.concatenate(piece)[order] for piece in pieces))
+    return Landscape._make(np.concatenate(piece)[order] for piece in pieces)
 
 
 def _score(cells: Cells, groups: Ints) -> Equations:
@@ -102,7 +102,7 @@ def _unsettled(tiles: Floats, best: Floats, reach: float, depth: float) -> Bools
     bound, tolerance = np.maximum(below, above), TOLERANCE + 1e-13 * np.abs(best)
     sloped = np.minimum(below, above) <= value - np.abs(slope) * reach / 2
     hiding = (bound > best - depth) & (bound > value + tolerance) & ~sloped
-    return (bound > best + tolerance) | hiding
+    return np.asarray((bound > best + tolerance) | hiding)
 
 
 def _all_turns(cells: Cells, best: Floats, depth: float) -> _Turns:

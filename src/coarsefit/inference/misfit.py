@@ -25,7 +25,8 @@ def poor_fit(top: Maximum) -> Bools:
     cells, loglik = top.cells, top.loglik
     together = cells.retally(size=np.ones_like(cells.size))
     rival = np.logaddexp(_learning_loglik(cells), _learning_loglik(together)) - np.log(2)
-    return rival - loglik > np.maximum(np.log(ODDS), -_GROSS * loglik * top.inside)
+    needed = np.maximum(np.log(ODDS), -_GROSS * loglik * top.inside)
+    return np.asarray(rival - loglik > needed)
 
 
 def _learning_loglik(cells: Cells) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coarsefit.arrays import Floats, Ints
+from coarsefit.inference.maximum import DEPTH
 from coarsefit.inference.roots import FARTHEST, Evaluate, solve
 
 _GAIN = 1e-12
@@ -66,6 +67,16 @@ def climb(objective: Objective, start: Floats) -> Summit:
                 return Summit(x, point, False)
         x, point, allowed = x + length * step, trial, max(_FIRST_REACH, 2 * length * reach)
     return Summit(x, point, False)
+
+
+def highest(objective: Objective, starts: list[Floats]) -> tuple[Summit, bool]:
+    """The highest summit, and whether another of note was found."""
+    summits = [climb(objective, start) for start in starts]
+    best = max(
+        summits, key=lambda s: np.nan_to_num(s.point.value, nan=-np.inf) + 1e-6 * s.converged
+    )
+    gaps = [best.point.value - summit.point.value for summit in summits if summit.converged]
+    return best, any(1e-3 < gap < DEPTH for gap in gaps)
 
 
 def complement(vectors: Floats) -> Floats:

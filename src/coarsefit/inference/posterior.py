@@ -89,7 +89,7 @@ class Density:
         area, slope = (
             chebyshev.chebval(x, m @ values, tensor=False) for m in (_TO_AREA, _TO_SERIES)
         )
-        return self.before[panel] + area, slope
+        return self.before[panel] + area, np.asarray(slope, dtype=np.float64)
 
 
 def density(top: Maximum, prior: Prior) -> Density:

@@ -147,7 +147,7 @@ def settings_of(rule: Rule, method: Method | None, per: float, **more: object) -
         else {"": rule}
     )
     for prefix, test in tests.items():
-        if isinstance(test, Threshold) and (prefix or test.accuracy != (1, 1)):
+        if isinstance(test, Threshold) and (prefix or not test.perfect):
             settings |= {
                 prefix + name: float(v)
                 for name, v in zip(("sensitivity", "specificity"), test.accuracy, strict=True)

@@ -9,8 +9,8 @@ import numpy as np
 from coarsefit import progress
 from coarsefit.arrays import Floats
 from coarsefit.errors import InputError, listed, quoted
-from coarsefit.inference import checks
-from coarsefit.inference.checks import Test
+from coarsefit.inference.checks import assumptions
+from coarsefit.inference.checks.assumptions import Test
 from coarsefit.inference.maximum import maximum_loglik
 from coarsefit.jobs.calling import (
     gather,
@@ -77,7 +77,7 @@ def check(
     reports, _ = split_off(fine, time, cluster)
     cells = reports.cells
     position, _ = maximum_loglik(cells)
-    slopes = checks.slopes(cells, position)
+    slopes = assumptions.slopes(cells, position)
     parts = {
         name: _parts(fine, column, other, reports.groups.count, ordered=name == "drift")
         for name, column, other in (("drift", time, cluster), ("clusters", cluster, time))
@@ -88,9 +88,12 @@ def check(
         own, at = cells.take(np.array([group])), float(position[group])
         tests.append(
             (
-                checks.check_fit(own, at, seed),
-                checks.check_dependence(own, at, tuple(slopes[:, group]), seed),
-                *(checks.check_variation(name, each[group], seed) for name, each in parts.items()),
+                assumptions.check_fit(own, at, seed),
+                assumptions.check_dependence(own, at, tuple(slopes[:, group]), seed),
+                *(
+                    assumptions.check_variation(name, each[group], seed)
+                    for name, each in parts.items()
+                ),
             )
         )
     common = (
@@ -122,7 +125,7 @@ def _parts(
 
 
 def _common(cells: Cells, position: Floats, seed: int) -> ResultTable:
-    test = checks.check_common_slope(cells, position, seed)
+    test = assumptions.check_common_slope(cells, position, seed)
     columns = {
         field.name: [] if test is None else [asdict(test)[field.name]] for field in fields(Test)
     }

@@ -162,7 +162,7 @@ def _pairs(
             ends = np.where(swapped[block], profile_difference(tops[0], tops[1], z), ends)
         limits[:, block] = *(ends * per), *profile_limits(tops[0], tops[1], z, np.divide)
     # Where both rates may be 0, or both infinite, a contrast may be anything.
-    limits = np.where(np.isnan(limits), [[-np.inf], [np.inf], [0], [np.inf]], limits)
+    limits = np.where(np.isnan(limits), np.c_[[-np.inf, np.inf, 0, np.inf]], limits)
     rate, base = fits.rate[first], fits.rate[second]
     with np.errstate(divide="ignore", invalid="ignore"):
         values: Floats = np.array(

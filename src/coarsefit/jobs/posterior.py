@@ -19,7 +19,7 @@ from coarsefit.model.numbers import exact
 from coarsefit.model.reports import require_rates
 from coarsefit.tables.options import ReadOptions
 from coarsefit.tables.results import ResultTable
-from coarsefit.views.curve import posterior_view
+from coarsefit.views import posterior as posterior_view
 from coarsefit.views.view import View
 
 if TYPE_CHECKING:
@@ -44,10 +44,10 @@ class Posteriors(Results[Posterior]):
     row_type = Posterior
 
     def view(self) -> View:
-        return posterior_view(self.table)
+        return posterior_view.view(self.table)
 
     def draw(self) -> "Figure":
-        from coarsefit.plots.likelihood import plot_posteriors
+        from coarsefit.plots.posterior import plot_posteriors
 
         return plot_posteriors(self.table, self.cells[0])
 
@@ -63,7 +63,10 @@ def posterior(
     per: float = 1,
     **options: Unpack[ReadOptions],
 ) -> Posteriors:
-    """The posterior under `prior`: `jeffreys`, `uniform`, `beta:a,b`, or `gamma:a,b` for amounts."""
+    """The posterior of the rate.
+
+    `prior` is `jeffreys`, `uniform`, `beta:a,b`, or `gamma:a,b` for amounts.
+    """
     confidence, per = Confidence(level), scale(per)
     reports = gather(data, options)
     cells, hidden, origin = reports.cells, reports.cells.hidden, reports.origin

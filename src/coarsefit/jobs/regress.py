@@ -1,6 +1,6 @@
 """`regress`: a rate that varies with covariates."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -12,7 +12,8 @@ from coarsefit.arrays import Floats, run_starts
 from coarsefit.errors import InputError, listed, require_choice
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.links import choose_link
-from coarsefit.inference.regression.model import Contrasts, Model, fit_model
+from coarsefit.inference.regression.fitting import fit_model
+from coarsefit.inference.regression.model import Contrasts, Model
 from coarsefit.inference.regression.study import Study
 from coarsefit.jobs.calling import recorded, scale, settings_of
 from coarsefit.jobs.fit import FEW_CLUSTERS
@@ -176,7 +177,10 @@ def regress(
     )
     if not seen.groups.keys:
         settings |= {name: summary.values(name)[0] for name in ("loglik", "aic", "sd")}
-    parts = {"models": lambda: summary, "tests": cache(partial(_tests, seen, models))}
+    parts: dict[str, Callable[[], ResultTable]] = {
+        "models": lambda: summary,
+        "tests": cache(partial(_tests, seen, models)),
+    }
     if predict is not None:
         predictions = predict_rates(seen, models, predict, settings).table
         parts["predictions"] = lambda: predictions

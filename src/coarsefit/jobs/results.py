@@ -68,7 +68,7 @@ class Output(ABC):
         return WRITERS[suffix](self.as_table().table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file, chosen by its ending. An existing one is replaced only by a whole new one."""
+        """Write a file, chosen by its ending. An old one gives way only to a whole new one."""
         from coarsefit.tables.writing import require_writable, write_files
 
         path, table = Path(path).expanduser(), self.as_table().table

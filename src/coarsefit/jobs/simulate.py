@@ -46,7 +46,7 @@ def simulate(
 ) -> Recorded:
     """Reports for so many pools of each size, at a true rate. The same `seed` gives the same ones.
 
-    They are grouped by `replicate` if `replicates` is given, and by `cluster` if `cluster_pools` is.
+    `replicates` groups them by `replicate`, and `cluster_pools` by `cluster`.
     """
     hidden = choose_hidden(size, amount)
     true = require_rates(hidden, rate).item()

@@ -20,13 +20,14 @@ from coarsefit.model.reports import Recorded
 from coarsefit.tables import where
 from coarsefit.tables.effort import Catch, Effort, read_catches, split_tests
 from coarsefit.tables.labels import label_key
+from coarsefit.tables.layout import open_layout
 from coarsefit.tables.options import Names, ReadOptions, given, several
-from coarsefit.tables.pools import open_layout, read_groups
+from coarsefit.tables.pools import read_groups
 from coarsefit.tables.reading import require_some, tally_cells
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.rows import Field, find_field
 from coarsefit.views import notes
-from coarsefit.views.compare import vector_index_view
+from coarsefit.views import vector_index as vector_index_view
 from coarsefit.views.view import View
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class VectorIndices(Results[VectorIndex]):
     row_type = VectorIndex
 
     def view(self) -> View:
-        return vector_index_view(self.table)
+        return vector_index_view.view(self.table)
 
     def draw(self) -> "Figure":
         from coarsefit.plots.estimates import plot_fits

@@ -54,7 +54,7 @@ class Hidden(ABC):
         return np.where(real, tail, (edge <= 0) == upper)
 
     def log_tail(self, edge: Floats, size: Floats, t: Floats, upper: Bools) -> Floats:
-        """log P(count >= edge) where `upper`, else log P(count < edge), for a possible edge >= 1."""
+        """log P(count >= edge) where `upper`, else log P(count < edge), for a real edge >= 1."""
         tail = self._tail(edge, size, t, upper)
         far = tail < _UNDERFLOW
         logs = np.log(np.where(far, 1.0, tail))

@@ -25,7 +25,7 @@ NOT_RETESTED = 2  # Beside an alarm's own codes: 0 for negative and 1 for positi
 
 def alarm_chances(test: Alarm) -> Floats:
     """P(code | truth), with axes (truth, code), and 1 for a test that was not made."""
-    return np.c_[test.weights(np.arange(2.0)), [1, 1]]
+    return np.column_stack([test.weights(np.arange(2.0)), np.ones(2)])
 
 
 class Members(NamedTuple):
@@ -52,7 +52,8 @@ class Members(NamedTuple):
         could_be_positive = alarm_chances(self.retest_test)[1, self.retest] > 0
         pools = len(self.code)
         chance: Floats = some * (sum_by(self.pool, could_be_positive, pools) > 0)
-        return chance + none * (sum_by(self.pool, c == 0, pools) == 0)
+        chance += none * (sum_by(self.pool, c == 0, pools) == 0)
+        return chance
 
     def cells(self, group: Ints, groups: int) -> Cells:
         """Members who share one rate are ordinary pools. `group` is given for each row."""

@@ -18,7 +18,7 @@ def probability(rule: Rule, size: int, code: int, rate: Fraction) -> Fraction:
         for band in rule.bands(code)
         if band.low <= size
     )
-    return Fraction(ways) / rate.denominator**size
+    return Fraction(ways, rate.denominator**size)
 
 
 def likelihood(cells: Cells, rate: Fraction, *, histogram: bool = False) -> Fraction:

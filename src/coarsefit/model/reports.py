@@ -259,7 +259,7 @@ def _floats(values: Any, what: str) -> Floats:
         raise InputError(f"{what} must be a number, not {quoted(values)}.") from None
 
 
-def _one_each(values: ArrayLike, name: str, rows: int) -> Floats:
+def _one_each(values: object, name: str, rows: int) -> Floats:
     numbers = _floats(values, name)
     if numbers.shape not in ((), (rows,)):
         raise InputError(f"{name} has {math.prod(numbers.shape)} entries for {rows} reports.")

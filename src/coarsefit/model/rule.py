@@ -138,7 +138,8 @@ class Rule(ABC):
     @cached_property
     def edges(self) -> Floats:
         """The counts at which a band begins."""
-        return np.unique([0.0, *(band.low for bands in self._listed for band in bands)])
+        lows = {band.low for bands in self._listed for band in bands}
+        return np.array(sorted(lows | {0}), dtype=np.float64)
 
     @cached_property
     def most(self) -> float:
@@ -158,7 +159,7 @@ class Rule(ABC):
     def _likeliest(self) -> Ints:
         """The code of the most probable report from each edge on."""
         if not self.error_free:
-            return np.argmax(self.weights(self.edges), axis=1)
+            return np.asarray(self.weights(self.edges).argmax(axis=1))
         starts = {band.low: code for code, bands in enumerate(self._listed) for band in bands}
         return np.array([starts[low] for low in sorted(starts)])
 

@@ -43,6 +43,10 @@ class Threshold(Rule):
             probability(self.specificity, "The specificity", "specificity"),
         )
 
+    @property
+    def perfect(self) -> bool:
+        return sum(self.accuracy) == 2
+
     def _bands(self) -> Mapping[Report, Sequence[Band]]:
         hits = whole(self.hits, "A threshold", 1, limits.RULE_COUNT, "rule")
         found, cleared = self.accuracy
@@ -208,7 +212,7 @@ class Routing(Table):
 
 
 def is_perfect_alarm(rule: Rule) -> bool:
-    return isinstance(rule, Threshold) and rule.hits == 1 and rule.accuracy == (1, 1)
+    return isinstance(rule, Threshold) and rule.hits == 1 and rule.perfect
 
 
 def _table_row(report: str, row: object) -> list[Fraction]:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from coarsefit.inference.audit import information_kept
 from coarsefit.model.cells import Cells
 from coarsefit.plots.canvas import COLOURS, canvas, label, legend, plain_ticks
-from coarsefit.plots.likelihood import (
+from coarsefit.plots.curves import (
     draw_curves,
     estimates_of,
     log_curves,

@@ -67,12 +67,9 @@ def plain_ticks(axes: Axes, which: str = "x", log: bool = False, percent: bool =
         axes.locator_params(axis=which, nbins=6)  # type: ignore[arg-type]
 
 
-def legend(figure: Figure, names: Sequence[str], styles: Sequence[str] | None = None) -> None:
+def legend(figure: Figure, names: Sequence[str]) -> None:
     """A key to the colours, under the plot."""
-    lines = [
-        Line2D([], [], color=COLOURS[i % len(COLOURS)], linestyle=styles[i] if styles else "-")
-        for i in range(len(names))
-    ]
+    lines = [Line2D([], [], color=COLOURS[i % len(COLOURS)]) for i in range(len(names))]
     columns = int(
         np.clip(figure.get_figwidth() * 11 // (min(max(map(len, names)), 45) + 8), 1, len(names))
     )

@@ -19,6 +19,7 @@ from coarsefit.views import numbers
 _MOST_PANELS, _MOST_SEASONS = 12, 8
 _LINES_IN_A_COLUMN, _MOST_LINES = 70, 420
 _OFF_SEASON_DAYS = 120
+_dates: Any = plot_dates  # The module has no type annotations.
 
 
 def plot_fits(table: ResultTable, key: str = "rate") -> Figure:
@@ -99,12 +100,8 @@ def _one_line_each(title: str, name: str, values: Floats, names: Sequence[str]) 
 def _over_time(
     title: str, name: str, values: Floats, times: Key, series: Groups, parent: np.ndarray
 ) -> Figure:
-    day = np.array(
-        [
-            plot_dates.date2num(first_day(text, times.dated)) if text else np.nan
-            for text in times.labels
-        ]
-    )[times.index]  # type: ignore[no-untyped-call]
+    days = [_dates.date2num(first_day(t, times.dated)) if t else np.nan for t in times.labels]
+    day = np.array(days)[times.index]
     seasons = _seasons(np.unique(day[~np.isnan(day)]), times.dated)
     spans = [span_of(values[:, parent == row]) for row in range(series.count)]
     cut = any(span.cuts(values[2, parent == row]) for row, span in enumerate(spans))
@@ -150,16 +147,15 @@ def _seasons(days: Floats, part: str) -> list[tuple[float, float]]:
 
 
 def _date_ticks(axes: Axes, start: float, seasons: int, part: str) -> None:
-    dates: Any = plot_dates  # The module has no type annotations.
     if seasons > 1 and np.ptp(axes.get_xlim()) < 370:
-        axes.xaxis.set_major_locator(dates.MonthLocator(interval=1 + seasons // 5))
-        axes.xaxis.set_major_formatter(dates.DateFormatter("%b"))
-        axes.set_xlabel(str(dates.num2date(start + 15).year))
+        axes.xaxis.set_major_locator(_dates.MonthLocator(interval=1 + seasons // 5))
+        axes.xaxis.set_major_formatter(_dates.DateFormatter("%b"))
+        axes.set_xlabel(str(_dates.num2date(start + 15).year))
     else:
-        locator = dates.AutoDateLocator(minticks=2, maxticks=max(12 // seasons, 5))
+        locator = _dates.AutoDateLocator(minticks=2, maxticks=max(12 // seasons, 5))
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(
-            dates.DateFormatter("%Y")
+            _dates.DateFormatter("%Y")
             if part == "year" and np.ptp(axes.get_xlim()) > 1500
-            else dates.ConciseDateFormatter(locator)
+            else _dates.ConciseDateFormatter(locator)
         )

@@ -21,7 +21,7 @@ class Span(NamedTuple):
 
 
 def span_of(values: Floats, may_log: bool = False) -> Span:
-    """An axis for rows of (estimate, low, high). It holds nearly every estimate, and most limits."""
+    """An axis for rows of (estimate, low, high). It holds most estimates and limits."""
     rate, low, high = values
     informative = (rate != 0) & np.isfinite(high) & np.isfinite(rate)
     if not informative.any():

@@ -95,7 +95,12 @@ def _draw(
         )
         draw_intervals(axes, places + 0.1, curve, span, upright=True, size=5, colour=COLOURS[1])
         draw_intervals(
-            axes, np.searchsorted(levels, at) - 0.1, estimates * per, span, upright=True, size=5
+            axes,
+            places[np.searchsorted(levels, at)] - 0.1,
+            estimates * per,
+            span,
+            upright=True,
+            size=5,
         )
         turned = (
             {"rotation": 30, "ha": "right"}

@@ -15,8 +15,9 @@ from coarsefit.model.groups import Groups, Key
 from coarsefit.model.reports import Origin
 from coarsefit.model.rule import fold
 from coarsefit.tables.formulas import Covariates, Formula, Terms
+from coarsefit.tables.layout import column_choices, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP
-from coarsefit.tables.pools import column_choices, open_layout, read_groups, read_pools
+from coarsefit.tables.pools import read_groups, read_pools
 from coarsefit.tables.reading import apply_where, require_some
 from coarsefit.tables.rows import Field, Rows, find_field
 from coarsefit.tables.sources import open_source
@@ -131,7 +132,7 @@ def read_new_rows(
 
 
 def _covariate(rows: Rows, field: Field, is_label: bool | None) -> tuple[Floats | Key, Bools]:
-    """A column's values, and where they are missing. Unless told, it is labels if it is not numbers."""
+    """A column's values, and where they are missing. By default, what is not numbers is labels."""
     if field.part:
         key = rows.key(field)
         numbers = np.array([_part_number(label, field.part) for label in key.labels])[key.index]
@@ -185,10 +186,8 @@ def _finite_matrix(terms: Terms, covariates: Covariates, rows: Rows, row: Ints) 
         if not (finite := np.abs(column) < 1e100).all():
             bad = np.zeros_like(rows.live)
             bad[row[~finite]] = True
-            rows.refuse(
-                bad,
-                None,
-                lambda _, name=name: f"the term {quoted(name)} has no finite value there.",
-                "formula",
-            )  # type: ignore[misc]
+            place, _ = rows.first(bad, None)
+            raise InputError(
+                f"{place}: the term {quoted(name)} has no finite value there.", option="formula"
+            )
     return matrix

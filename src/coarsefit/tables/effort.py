@@ -10,8 +10,9 @@ from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, sum_by
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Groups
 from coarsefit.tables import where
+from coarsefit.tables.layout import column_choices
 from coarsefit.tables.options import several
-from coarsefit.tables.pools import column_choices, read_groups
+from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Field, Rows, find_field, find_value, split_part
 from coarsefit.tables.sources import open_source
 from coarsefit.tables.sources.headers import matches
@@ -29,7 +30,7 @@ class Catch(NamedTuple):
 
 @dataclass(frozen=True)
 class Effort:
-    """`nights` is for each collection, which the `trap` columns tell apart; or a group's `total`."""
+    """`nights` is for each collection, which `trap` columns tell apart; or a group's `total`."""
 
     species: str
     nights: object

@@ -11,7 +11,12 @@ from coarsefit.tables.dates import month_number
 
 _DIGITS = 24
 # Two-digit fields with dashes or points may be ids, such as 1-2-10, so they are left as typed.
-LOOKS_LIKE_A_DATE = r"(?i)\d{4}[-/. ]+\w+[-/. ]+\d|\w[-/., ]+\w+[-/., ]+\d{4}|^\d+/\d+/\d+$|\d[- ]?[a-z]{3}[- ]?\d\d"
+LOOKS_LIKE_A_DATE = (
+    r"(?i)\d{4}[-/. ]+\w+[-/. ]+\d"  # 2024-03-04
+    r"|\w[-/., ]+\w+[-/., ]+\d{4}"  # 4 March 2024
+    r"|^\d+/\d+/\d+$"  # 4/3/24
+    r"|\d[- ]?[a-z]{3}[- ]?\d\d"  # 04Mar24
+)
 
 
 def folded(texts: pl.Expr) -> pl.Expr:

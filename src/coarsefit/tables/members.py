@@ -10,7 +10,7 @@ from coarsefit.errors import InputError, quoted
 from coarsefit.model.members import NOT_RETESTED, Members
 from coarsefit.model.rules import Alarm
 from coarsefit.tables import words
-from coarsefit.tables.pools import Layout
+from coarsefit.tables.layout import Layout
 from coarsefit.tables.rows import Field, Rows
 
 

@@ -1,32 +1,20 @@
-"""From rows to pools: which columns say what, and what each row holds."""
+"""From rows to groups and pools."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from coarsefit import limits
 from coarsefit.arrays import Bools, Floats, Ints
-from coarsefit.errors import InputError, listed, quoted
+from coarsefit.errors import InputError, quoted
 from coarsefit.model import validity
 from coarsefit.model.groups import Groups
-from coarsefit.model.hidden import Hidden
-from coarsefit.model.numbers import exact
-from coarsefit.model.rule import NEGATIVE, POSITIVE, Rule
+from coarsefit.model.rule import NEGATIVE, POSITIVE
 from coarsefit.model.rules import Count
-from coarsefit.tables import where, words
-from coarsefit.tables.options import NumberOrColumn, flag, several
-from coarsefit.tables.rows import Field, Rows, find_field, find_value, split_part
-from coarsefit.tables.rule_files import choose_rule
-from coarsefit.tables.sources import open_source
-from coarsefit.tables.sources.headers import Wanted, matches
-from coarsefit.tables.sources.source import Source
-from coarsefit.tables.sources.typed import typed_source
-
-_VALUES = ("size", "amount", "freq", "positives", "pools")
-_COLUMNS = ("report", "pool_id", "retest")
+from coarsefit.tables import words
+from coarsefit.tables.layout import Layout
+from coarsefit.tables.rows import Field, Rows
 
 
 class Pools(NamedTuple):
@@ -36,133 +24,6 @@ class Pools(NamedTuple):
     size: Floats
     code: Ints
     pools: Floats
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What each column of a source is for."""
-
-    source: Source
-    options: Mapping[str, Any]
-    rule: Rule
-    hidden: Hidden
-    roles: Mapping[str, Field | float]
-    by: Mapping[str, Field]
-    tests: Sequence[tuple[Field, where.Condition]]
-
-    def rows(self, more: Sequence[Field] = (), merge: bool = True, ordered: bool = False) -> Rows:
-        """The tally of every column that is in use."""
-        roles = [role for role in self.roles.values() if isinstance(role, Field)]
-        fields = [*roles, *self.by.values(), *(field for field, _ in self.tests), *more]
-        rows = Rows(self.source, fields, self.options, merge, ordered)
-        if (
-            "freq" not in self.roles
-            and "report" in self.roles
-            and matches(self.source.columns, "freq")
-        ):
-            rows.remarks.append(
-                "Each row was read as one pool. To use the column 'freq', add --freq freq."
-            )
-        return rows
-
-
-@contextmanager
-def open_layout(
-    data: object, options: Mapping[str, Any], more: Sequence[str] = ()
-) -> Iterator[Layout]:
-    """Open the data and find its columns. `more` names others that help to find the header."""
-    rule = choose_rule(**options)
-    if data is None:
-        data, options = typed_source(options)
-    elif "tally" in options:
-        raise InputError("Give either a file or --tally, not both.", option="tally")
-    _require_one_shape(options)
-    conditions, by = where.conditions(options.get("where")), several(options.get("by"))
-    named = [*by, *more, *(condition.column for condition in conditions)]
-    with open_source(data, _wanted(options, named), options) as source:
-        roles = _roles(source, options, rule)
-        yield Layout(
-            source,
-            options,
-            rule,
-            validity.choose_hidden(roles.get("size"), roles.get("amount")),
-            roles,
-            {str(name): find_field(source, name, "by") for name in by},
-            [
-                (find_field(source, condition.column, "where"), condition)
-                for condition in conditions
-            ],
-        )
-
-
-def column_choices(names: Sequence[str]) -> Wanted:
-    return [(str(name), split_part(str(name))[0]) for name in names]
-
-
-def _require_one_shape(options: Mapping[str, Any]) -> None:
-    if ("positives" in options) != ("pools" in options):
-        raise InputError("--positives and --pools go together: give both.", option="pools")
-    clashes = {
-        "positives": ("report", "freq", "pool_id", "means"),
-        "pool_id": ("size", "amount", "freq"),
-    }
-    for option, others in clashes.items():
-        for other in others:
-            if option in options and other in options:
-                raise InputError(
-                    f"Give either {flag(option)} or {flag(other)}, not both.", option=other
-                )
-    needs = {"retest": "pool_id", "retest_sensitivity": "retest", "retest_specificity": "retest"}
-    for option, other in needs.items():
-        if option in options and other not in options:
-            raise InputError(f"{flag(option)} needs {flag(other)}.", option=other)
-
-
-def _wanted(options: Mapping[str, Any], named: Sequence[str]) -> Wanted:
-    values = [options.get(option) for option in (*_VALUES, *_COLUMNS)]
-    columns = [
-        v for v in values if type(v) is str or (isinstance(v, NumberOrColumn) and exact(v) is None)
-    ]
-    wanted = list(column_choices([*columns, *named]))
-    if not options.keys() & {"size", "amount", "pool_id"}:
-        wanted.append(("size", "amount"))
-    if not options.keys() & {"report", "positives"}:
-        wanted.append(("report", "result"))
-    return wanted
-
-
-def _roles(source: Source, options: Mapping[str, Any], rule: Rule) -> dict[str, Field | float]:
-    roles = {name: find_value(source, options[name], name) for name in _VALUES if name in options}
-    roles |= {
-        name: find_field(source, options[name], flag(name)[2:])
-        for name in _COLUMNS
-        if name in options
-    }
-    if "pool_id" in roles:
-        roles["size"] = 1.0
-    if not roles.keys() & {"report", "positives"}:
-        name = _usual_column(
-            source, ("report", "result"), "Name the column of reports with --report"
-        )
-        roles["report"] = find_field(source, name, "report")
-    if not roles.keys() & {"size", "amount"}:
-        if rule.size is not None and not matches(source.columns, "size"):
-            return roles | {"size": float(rule.size)}
-        advice = (
-            "Give --size (trials per pool) or --amount (volume, mass or dose), as a column or a "
-            "number"
-        )
-        name = _usual_column(source, ("size", "amount"), advice)
-        roles[name] = find_field(source, name, name)
-    return roles
-
-
-def _usual_column(source: Source, names: tuple[str, str], advice: str) -> str:
-    present = [name for name in names if matches(source.columns, name)]
-    if len(present) != 1:
-        known = [column for column in source.columns if column.strip()]
-        raise InputError(f"{advice}. The columns are {listed(known, 20)}.", option=names[0])
-    return present[0]
 
 
 def read_groups(rows: Rows, fields: Mapping[str, Field]) -> tuple[Groups, Ints]:
@@ -191,7 +52,7 @@ def read_pools(rows: Rows, layout: Layout) -> Pools:
     """The pools in the live rows. Rows that hold none are skipped, and impossible ones refused."""
     rule, hidden, roles = layout.rule, layout.hidden, layout.roles
     code, pools = (_batches if "positives" in roles else _reports)(rows, layout)
-    rows.skip(~pools.any(axis=0), "no pools")
+    rows.skip(pools.sum(axis=0) == 0, "no pools")
     role = roles[hidden.measure]
     size = rows.numbers(role)
     rows.refuse(

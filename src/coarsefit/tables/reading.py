@@ -10,9 +10,10 @@ from coarsefit.errors import InputError
 from coarsefit.model.cells import Cells
 from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.tables import where
+from coarsefit.tables.layout import Layout, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP, SPLIT_BY_WHERE, Roster
 from coarsefit.tables.options import Names, UngroupedOptions, given
-from coarsefit.tables.pools import Layout, open_layout, read_groups, read_pools
+from coarsefit.tables.pools import read_groups, read_pools
 from coarsefit.tables.rows import Rows, find_field
 
 

@@ -115,7 +115,7 @@ class ResultTable:
     def _flat_columns(self, prefix: str) -> "dict[str, pl.Series]":
         import polars as pl
 
-        flat = {}
+        flat: dict[str, pl.Series] = {}
         for name, column in self.columns.items():
             if isinstance(column, ResultTable):
                 flat |= column._flat_columns(f"{prefix}{name}_")
@@ -157,7 +157,7 @@ def _dumps(value: Any) -> str:
 
 
 def _flattened(entry: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in entry.items():
         flat |= (
             {f"{key}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,8 @@ class Field(NamedTuple):
     part: str = ""
 
 
-class Texts(NamedTuple):
+@dataclass(frozen=True)
+class Texts:
     """Row r of a tally holds distinct[index[r]]. A blank cell is ""."""
 
     distinct: pl.Series
@@ -204,7 +206,7 @@ class Rows:
         return values
 
     def key(self, field: Field, strict: bool = True) -> Key:
-        """Labels for every row. A date part that cannot be had is refused if `strict`, else blank."""
+        """Labels for every row. A date that cannot be read is refused if `strict`, else blank."""
         texts = self.texts(field)
         days = (
             self._date_labels(field, texts.distinct)
@@ -236,7 +238,7 @@ class Rows:
         return pl.Series(found, dtype=pl.String).gather(index)
 
     def _plain_days(self, field: Field, texts: pl.Series) -> pl.Series | None:
-        """Labels that are all whole days are spelled one way, so that they sort and plot by date."""
+        """Labels that are all whole days are spelled one way, to sort and plot by date."""
         filled = texts.filter(texts != "")
         if "dates" not in self.options and not filled.str.contains(labels.LOOKS_LIKE_A_DATE).all():
             return None

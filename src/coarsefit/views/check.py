@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coarsefit.inference.checks import FLAGGED_BELOW, Test
+from coarsefit.inference.checks.assumptions import FLAGGED_BELOW, Test
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers
 from coarsefit.views.view import Column, Grid, View, label_columns

@@ -1,4 +1,4 @@
-"""Comparisons between groups, and the vector index."""
+"""Comparisons between groups."""
 
 from dataclasses import asdict
 
@@ -44,31 +44,3 @@ def view(table: ResultTable) -> View:
         ]
     title = f"Rates compared between {between}. Rule: {notes.rule_name(settings)}."
     return View(title, blocks, notes.legend([*words, *pair_words]))
-
-
-def vector_index_view(table: ResultTable) -> View:
-    settings, records = table.settings, table.records()
-    words = [notes.words_of(record) for record in records]
-    columns = [
-        *label_columns(table),
-        *(
-            Column(name, [numbers.short(r[name], 7) for r in records])
-            for name in ("nights", "caught")
-        ),
-        *count_columns(records, "pools", "positives"),
-        *estimate_columns(
-            records,
-            numbers.rate_name(settings, "vector index"),
-            numbers.level_name(settings),
-            "vector_index",
-        ),
-    ]
-    title = (
-        f"Vector index: infected per trap-night, summed over {settings['species']}. Rule: "
-        f"{notes.rule_name(settings)}."
-    )
-    return View(
-        title,
-        [Grid([*columns, *notes.note_column(words)]), settings["method"]],
-        notes.legend(words),
-    )

@@ -120,4 +120,5 @@ def _grid_html(grid: Grid) -> str:
     caption = f"<caption>{escape(grid.heading)}</caption>" if grid.heading else ""
     head = row((column.name for column in grid.columns), "th")
     body = "\n".join(row(cells, "td") for cells in grid.rows)
-    return f'<div class="grid"><table>{caption}<thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
+    table = f"<table>{caption}<thead>{head}</thead><tbody>\n{body}\n</tbody></table>"
+    return f'<div class="grid">{table}</div>'

@@ -52,7 +52,7 @@ def p_value(
         refitted, _ = maximum_loglik(
             drawn if parents == cells.groups else drawn.merged(shared, parents * count)
         )
-        as_large += np.count_nonzero(statistic(drawn, refitted[shared]) >= cut)
+        as_large += int(np.count_nonzero(statistic(drawn, refitted[shared]) >= cut))
         done += count
     return PValue(float(as_large + 1) / (done + 1), "bootstrap")
 

@@ -50,7 +50,7 @@ def _spread(hidden: Hidden, form: str, rate: float, icc: float) -> Spread:
         # Nodes crowd around the bulk and thin out along tails that may be very long.
         width = min(1.0, float(np.sqrt(1 / a + (hidden is BINOMIAL) / b)))
         ends = np.arcsinh(np.array([-40 / a - 10 * width, 40 / min(a, b) + 10 * width]) / width)
-        y = np.arange(*ends, _STEP / 4)
+        y = np.arange(ends[0], ends[1], _STEP / 4)
         x = np.log(max(a, 1) / b) + width * np.sinh(y)
         link = LINKS["logit" if hidden is BINOMIAL else "log"]
         position = link.position(x)

@@ -1,4 +1,4 @@
-"""The outcomes of a plan with their probabilities: all of them where they are few, else a sample."""
+"""A plan's outcomes with their probabilities: all where they are few, else a sample."""
 
 import math
 from itertools import combinations_with_replacement

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -42,12 +43,7 @@ class Search:
 
     def try_single_sizes(self, cluster_pools: Sequence[int]) -> None:
         for each in cluster_pools:
-            least_size(
-                self.setting,
-                self.smallest,
-                self.largest,
-                lambda sizes, n=each: self._score([self._plan((s,), n) for s in sizes]),
-            )
+            least_size(self.setting, self.smallest, self.largest, partial(self._score_sizes, each))
 
     def try_mixes(self) -> None:
         """Two or three sizes in equal numbers, shortlisted by their large-sample error."""
@@ -93,6 +89,9 @@ class Search:
             if whole
             else None
         )
+
+    def _score_sizes(self, cluster_pools: int, sizes: Floats) -> Floats:
+        return self._score([self._plan((size,), cluster_pools) for size in sizes])
 
     def _score(self, plans: Sequence[Plan | None]) -> Floats:
         new = [plan for plan in plans if plan is not None and plan not in self.scores]

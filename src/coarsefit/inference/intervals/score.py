@@ -39,7 +39,7 @@ def _limits(top: Maximum, confidence: Confidence, correction: float) -> Limits:
         rejected[group[boundary]] = state[boundary] != 0
         changes = outermost[side][rejected[group[outermost[side]]]]
         ends[side, rejected] = np.nan
-        level = z * state[changes + side]
+        level = z * state[changes + side].astype(np.float64)
         ends[side, group[changes]] = scoring.crossings(cells, statistic, path, changes, level)
 
     opens = path.first & (state == 0)

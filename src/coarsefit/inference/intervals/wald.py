@@ -39,7 +39,7 @@ def cloglog_wald(top: Maximum, confidence: Confidence) -> Limits:
 
 
 def share_wald(top: Maximum, confidence: Confidence) -> Limits:
-    """Wald's interval for the share of positive pools, mapped to the rate, as droplet readers do."""
+    """Wald's interval for the share of positive pools, mapped to the rate, as in digital PCR."""
     cells = top.cells
     if not is_perfect_alarm(cells.rule) or len(cells.strata.size) > cells.groups:
         raise InputError(
@@ -67,7 +67,7 @@ def _margins(top: Maximum, confidence: Confidence, information: Floats | None = 
     if information is None:
         information = likelihood.moments(top.cells, _position(top)).information
     with np.errstate(divide="ignore"):
-        return _SIDES * confidence.z / np.sqrt(np.maximum(information, 0))
+        return np.asarray(_SIDES * confidence.z / np.sqrt(np.maximum(information, 0)))
 
 
 def _on_log_scale(top: Maximum, confidence: Confidence, margins: Floats) -> Limits:

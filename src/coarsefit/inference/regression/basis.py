@@ -35,7 +35,7 @@ def triangle(matrix: Floats, rows: Bools | None = None) -> Floats:
     for start in range(0, len(matrix), step):
         block = matrix[start : start + step]
         block = block if rows is None else block[rows[start : start + step]]
-        small = np.linalg.qr(np.concatenate([small, block]), mode="r")
+        small = np.asarray(np.linalg.qr(np.concatenate([small, block]), mode="r"))
     return small
 
 

@@ -1,7 +1,6 @@
 """A fitted regression: its maximum, and what is known of any contrast of its coefficients."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,19 +9,19 @@ from scipy.special import chdtrc, fdtrc, ndtr, stdtr, stdtrit
 
 from coarsefit.arrays import Floats
 from coarsefit.inference.confidence import Confidence
-from coarsefit.inference.maximum import DEPTH, maximise
-from coarsefit.inference.newton import Objective, Summit, climb, complement, profile, profile_limit
+from coarsefit.inference.newton import (
+    Objective,
+    Summit,
+    complement,
+    highest,
+    profile,
+    profile_limit,
+)
 from coarsefit.inference.normal_spread import population_mean
-from coarsefit.inference.regression.basis import Basis, leans_on, orthonormalise
-from coarsefit.inference.regression.random_intercept import marginal
-from coarsefit.inference.regression.separation import Separation, find_separation
+from coarsefit.inference.regression.basis import Basis, leans_on
+from coarsefit.inference.regression.separation import Separation
 from coarsefit.inference.regression.study import Study
-from coarsefit.model import likelihood
-from coarsefit.model.cells import Cells
 
-_FIRST_SD, _LARGEST_SD = 0.5, 10.0
-_QUADRATURE_ERROR = 1e-4
-_RANDOM_STARTS = 6
 _MOST_PROFILED = 200
 
 
@@ -206,7 +205,7 @@ class Model:
                 float(fdtrc(freedom, rest, wald * rest / freedom / (self.clusters - 1))),
             )
         within = complement(vectors)
-        smaller = _best(
+        smaller = highest(
             self.objective.within(0 * self.summit.x, within), [x @ within for x in self.starts]
         )[0]
         statistic = max(2 * (self.loglik - smaller.point.value), 0) if smaller.converged else np.nan
@@ -228,9 +227,8 @@ class Model:
             free = self._padded(self.separation.free.T)
             step = free.T @ (free @ vector)
             # The optimiser may have run far out, and the way back should take few steps.
-            step *= max(
-                1 / self.objective.reach(step), abs(vector @ self.summit.x / (vector @ step)) / 30
-            )
+            way_back = abs(float(vector @ self.summit.x / (vector @ step)))
+            step *= max(1 / self.objective.reach(step), way_back / 30)
         else:
             step = self.covariance @ vector
             step *= confidence.z / np.sqrt(vector @ step)
@@ -252,66 +250,3 @@ class Model:
     def _off_zero(self, x: Floats) -> Floats:
         """An sd of exactly 0 is a turning point whatever the coefficients, so start beside it."""
         return np.r_[x[:-1], max(abs(x[-1]), 0.1)] if self.random else x
-
-
-def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
-    """Fit a study, whose matrix is overwritten. `pooled` holds the same pools as one group."""
-    matrix, basis = orthonormalise(study.matrix)
-    study, top = replace(study, matrix=matrix), maximise(pooled)
-    low, high = likelihood.search_range(pooled)
-    # A boundary is approached from where the likelihood still has a slope.
-    position = np.where(np.isfinite(top.position), top.position, low + np.log(1e7))
-    level = float(study.link.predictor(np.clip(position, low, high))[0])
-    starts = list(_starts(matrix, level, pooled.chances.concave))
-    objective = study.objective
-    summit, several = _best(objective, starts)
-    separation, fixed_loglik = find_separation(study, summit.x), summit.point.value
-    if random:
-        starts = [np.r_[x, _FIRST_SD] for x in [summit.x, *starts[1:3]]]
-        objective, summit, several = _best_marginal(study, starts)
-    return Model(
-        study,
-        basis,
-        objective,
-        summit,
-        separation,
-        starts,
-        random,
-        fixed_loglik,
-        several,
-        bool(top.at_edge[0]),
-    )
-
-
-def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:
-    """The best single rate; and where there may be several maxima, others around it."""
-    constant = matrix.mean(axis=0)
-    yield level * constant
-    if not concave:
-        yield from ((level + shift) * constant for shift in (-2, 2))
-        for shift in np.random.default_rng(0).normal(size=(_RANDOM_STARTS, len(constant))):
-            yield level * constant + 3 * shift / max(np.abs(matrix @ shift).max(), 1e-300)
-
-
-def _best(objective: Objective, starts: list[Floats]) -> tuple[Summit, bool]:
-    """The highest summit, and whether another of note was found."""
-    summits = [climb(objective, start) for start in starts]
-    best = max(
-        summits, key=lambda s: np.nan_to_num(s.point.value, nan=-np.inf) + 1e-6 * s.converged
-    )
-    gaps = [best.point.value - summit.point.value for summit in summits if summit.converged]
-    return best, any(1e-3 < gap < DEPTH for gap in gaps)
-
-
-def _best_marginal(study: Study, starts: list[Floats]) -> tuple[Objective, Summit, bool]:
-    """Double the nodes until doubling them again leaves the maximum's height as it is."""
-    for fineness in (1, 2, 4):
-        objective = marginal(study, fineness)
-        summit, several = _best(objective, starts)
-        error = abs(marginal(study, 2 * fineness).evaluate(summit.x).value - summit.point.value)
-        if abs(summit.x[-1]) > _LARGEST_SD:
-            break
-        if error < _QUADRATURE_ERROR:
-            return objective, summit, several
-        starts = [summit.x]
-    return objective, summit._replace(converged=False), several

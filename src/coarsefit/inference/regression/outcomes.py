@@ -50,7 +50,7 @@ class Outcomes(Protocol):
         """Each row's expected information, where rows are independent."""
 
     def sides(self, position: Floats) -> Floats:
-        """For a row that has stopped changing: -1 if it is at a rate of 0, 1 at the limit, else 0."""
+        """For a row that has stopped changing: -1 at a rate of 0, 1 at the limit, else 0."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class PoolOutcomes:
         from_zero, from_limit = (
             np.abs(chance - self._chances.at_boundary(end)) for end in (False, True)
         )
-        return np.sign(from_zero - from_limit)
+        return np.asarray(np.sign(from_zero - from_limit))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Separation:
     outward: Floats  # Each row is above 0 on a free direction that leads to the supremum.
 
     def signs(self, contrasts: Floats) -> Floats:
-        """0 for a finite contrast, -1 or 1 for an infinite one, and NaN where it could be either."""
+        """0 for a finite contrast, -1 or 1 for an infinite one, NaN where it may be either."""
         signs = np.zeros(len(contrasts))
         leaning = leans_on(contrasts, self.free)
         if leaning.any():
@@ -58,4 +58,5 @@ def find_separation(study: Study, coefficients: Floats) -> Separation:
 
 
 def _unit(vectors: Floats) -> Floats:
-    return np.round(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 9)
+    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.round(vectors / lengths, 9)

@@ -106,7 +106,7 @@ class Study:
             value += terms.value.sum()
             gradient += terms.slope @ piece.matrix
             hessian += piece.weighted_square(terms.curvature)
-            if terms.tie is not None:
+            if terms.tie is not None and terms.bond is not None:
                 ties = piece.sums(terms.tie, piece.outcomes.starts)
                 hessian += (ties.T * terms.bond) @ ties
         return Point(value, gradient, hessian)

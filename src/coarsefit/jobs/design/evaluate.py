@@ -34,7 +34,7 @@ def evaluate(
     side: str = "both",
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """The bias, error, width and coverage of a plan, and the pools it needs against another rule."""
+    """A plan's bias, error, width and coverage, and the pools it needs against another rule."""
     study = Study.of(
         rate, choose_hidden(size, amount), choose(estimator, interval, level, side), **options
     )

@@ -34,7 +34,7 @@ def precision(
     level: float = 0.95,
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """The fewest pools whose interval has a mean `width`, or that `relative_width` times the rate."""
+    """The fewest pools whose interval has a mean `width`, or `relative_width` times the rate."""
     study = Study.of(rate, choose_hidden(size, amount), choose(None, interval, level), **options)
     if (width is None) == (relative_width is None):
         raise InputError(

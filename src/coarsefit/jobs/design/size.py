@@ -218,15 +218,15 @@ def _sentence(study: Study, search: Search, plan: Plan, row: dict[str, Any], lar
         largest = size_range(
             study, None, limits.LARGEST_AMOUNT if setting.hidden is POISSON else None
         )[1]
-        limit = least_size(
+        ideal = least_size(
             replace(setting, icc=0),
             search.smallest,
             largest,
             lambda sizes: -setting.information(sizes, study.rates[0]),
         )
-        if limit > 1.2 * plan.sizes[0] and not capped:
+        if ideal > 1.2 * plan.sizes[0] and not capped:
             sentence += (
-                f" The large-sample figure, {limit:,g}, overlooks the chance that every pool is "
+                f" The large-sample figure, {ideal:,g}, overlooks the chance that every pool is "
                 "positive."
             )
     return sentence

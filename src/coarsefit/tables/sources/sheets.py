@@ -79,7 +79,7 @@ class Sheet(PolarsSource):
             if (
                 value
                 and 2 < value < 1e300
-                and abs((numbers * tally[ROWS]).sum() - 2 * float(value)) < 1e-9 * value
+                and abs(float((numbers * tally[ROWS]).sum()) - 2 * float(value)) < 1e-9 * value
             ):
                 self._settle_totals(
                     f"The last row, whose {quoted(self.columns[column])} is the sum of the rest,"

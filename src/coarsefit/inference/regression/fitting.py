@@ -1,0 +1,78 @@
+"""Finding a regression's maximum: its starts, and how fine a random intercept's quadrature is."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from coarsefit.arrays import Floats
+from coarsefit.inference.maximum import maximise
+from coarsefit.inference.newton import (
+    Objective,
+    Summit,
+    highest,
+)
+from coarsefit.inference.regression.basis import orthonormalise
+from coarsefit.inference.regression.model import Model
+from coarsefit.inference.regression.random_intercept import marginal
+from coarsefit.inference.regression.separation import find_separation
+from coarsefit.inference.regression.study import Study
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+
+_FIRST_SD, _LARGEST_SD = 0.5, 10.0
+_QUADRATURE_ERROR = 1e-4
+_RANDOM_STARTS = 6
+
+
+def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
+    """Fit a study, whose matrix is overwritten. `pooled` holds the same pools as one group."""
+    matrix, basis = orthonormalise(study.matrix)
+    study, top = replace(study, matrix=matrix), maximise(pooled)
+    low, high = likelihood.search_range(pooled)
+    # A boundary is approached from where the likelihood still has a slope.
+    position = np.where(np.isfinite(top.position), top.position, low + np.log(1e7))
+    level = float(study.link.predictor(np.clip(position, low, high))[0])
+    starts = list(_starts(matrix, level, pooled.chances.concave))
+    objective = study.objective
+    summit, several = highest(objective, starts)
+    separation, fixed_loglik = find_separation(study, summit.x), summit.point.value
+    if random:
+        starts = [np.r_[x, _FIRST_SD] for x in [summit.x, *starts[1:3]]]
+        objective, summit, several = _best_marginal(study, starts)
+    return Model(
+        study,
+        basis,
+        objective,
+        summit,
+        separation,
+        starts,
+        random,
+        fixed_loglik,
+        several,
+        bool(top.at_edge[0]),
+    )
+
+
+def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:
+    """The best single rate; and where there may be several maxima, others around it."""
+    constant = matrix.mean(axis=0)
+    yield level * constant
+    if not concave:
+        yield from ((level + shift) * constant for shift in (-2, 2))
+        for shift in np.random.default_rng(0).normal(size=(_RANDOM_STARTS, len(constant))):
+            yield level * constant + 3 * shift / max(np.abs(matrix @ shift).max(), 1e-300)
+
+
+def _best_marginal(study: Study, starts: list[Floats]) -> tuple[Objective, Summit, bool]:
+    """Double the nodes until doubling them again leaves the maximum's height as it is."""
+    for fineness in (1, 2, 4):
+        objective = marginal(study, fineness)
+        summit, several = highest(objective, starts)
+        error = abs(marginal(study, 2 * fineness).evaluate(summit.x).value - summit.point.value)
+        if abs(summit.x[-1]) > _LARGEST_SD:
+            break
+        if error < _QUADRATURE_ERROR:
+            return objective, summit, several
+        starts = [summit.x]
+    return objective, summit._replace(converged=False), several
