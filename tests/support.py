@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -127,3 +128,9 @@ def maximum(function, low, high):
         lambda x: -function(x), bounds=(low, high), options={"xatol": 1e-13}
     )
     return max(-found.fun, function(low), function(high), -math.inf)
+
+
+def doc_blocks(page, language):
+    """The text of each of a page's code blocks in one language."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)

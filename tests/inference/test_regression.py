@@ -282,7 +282,13 @@ def test_the_clustered_fit_profiles_the_population_mean():
         return -optimize.minimize_scalar(height, bounds=(0, 3), options={"xatol": 1e-4}).fun
 
     assert profile(fit.rate) == close(fit.loglik, 1e-6)
-    assert profile(fit.high) == close(fit.loglik - stats.t.ppf(0.975, 24) ** 2 / 2, 1e-6)
+    means = np.random.default_rng(0).normal(size=25)
+    student = stats.ttest_1samp(means, 0).confidence_interval().high
+    best, at_limit = (
+        stats.norm.logpdf(means, centre, np.sqrt(np.mean((means - centre) ** 2))).sum()
+        for centre in (means.mean(), student)
+    )
+    assert profile(fit.high) == close(fit.loglik - (best - at_limit), 1e-6)
     assert fit.high - fit.low > alone.high - alone.low
     assert (fit.clusters, fit.icc > 0, fit.design_effect > 1.3) == (25, True, True)
 

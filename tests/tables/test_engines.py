@@ -12,7 +12,7 @@ import pytest
 
 import coarsefit as cf
 from coarsefit.tables.sources import frames
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, doc_blocks
 
 PATH = EXAMPLES / "mosquitoes.csv"
 OPTIONS = {"by": ["species", "date:epiweek"], "where": "site!=Meadow"}
@@ -42,6 +42,16 @@ def agrees(monkeypatch):
     return agrees
 
 
+@pytest.fixture
+def documented():
+    def documented(number, **names):
+        example = doc_blocks("docs/files.md", "python")[number]
+        exec(example.replace('"examples/mosquitoes.csv"', repr(str(PATH))), names)
+        assert names["fits"].to_json() == cf.fit(PATH, by="species").to_json()
+
+    return documented
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -59,7 +69,7 @@ def test_local_engines(agrees, make):
     agrees(make())
 
 
-def test_a_dask_cluster(agrees):
+def test_a_dask_cluster(agrees, documented):
     need("distributed")
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
@@ -71,9 +81,10 @@ def test_a_dask_cluster(agrees):
         Client(cluster),
     ):
         agrees(dd.from_pandas(PANDAS, npartitions=4))
+        documented(0)
 
 
-def test_spark(agrees, monkeypatch, tmp_path):
+def test_spark(agrees, documented, monkeypatch, tmp_path):
     need("pyspark", "java")
     from pyspark.sql import SparkSession
 
@@ -86,6 +97,7 @@ def test_spark(agrees, monkeypatch, tmp_path):
     }
     with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as spark:
         agrees(spark.read.csv(str(PATH), header=True, inferSchema=True))
+        documented(1, spark=spark)
 
 
 def test_mixed_objects_missing_values_and_row_numbers():

@@ -211,3 +211,15 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 20)
     with pytest.raises(cf.InputError, match="past the limit"):
         cf.read(workbook(tmp_path / "a.xlsx", Data=ROWS))
+
+
+@pytest.mark.parametrize("footnote", ["Exported from the laboratory,,,", ",,(mosquitoes),"])
+def test_a_footnote_is_skipped_and_makes_no_group(write, footnote):
+    text = "date,g,size,result\n2024-07-02,a,5,1\n2024-07-03,a,5,0\n2024-08-03,b,,\n"
+    by = ["g", "date:month"]
+    fits = cf.fit(write(text + footnote + "\n"), by=by)
+    assert [(*fit.group.values(), fit.pools) for fit in fits] == [
+        ("a", "2024-07", 2),
+        ("b", "2024-08", 0),
+    ]
+    assert fits.skipped == (("no report", 2),)

@@ -47,7 +47,8 @@ def deliver(
         *notes.account(results.table),
         *(f"{word}: {meaning}" for word, meaning in legend.items()),
     ]
-    for line in (*told, *(f"Wrote {path}" for path in paths)):
+    told += [f"Wrote {path}" for path in paths]
+    for line in ["", *told] if told and shape == "table" else told:
         print(printable(line), file=sys.stderr)
 
 

@@ -119,7 +119,7 @@ def _parts(
             f"{listed(key.labels, 4)}. To test for differences between them, use --cluster.",
             option="time",
         )
-    named = np.array([label != "" for label in key.labels])[key.index]
+    named = ~key.blank()
     members = parts_by_group(data, data.groups.without(column)[1], groups)
     return [data.cells.take(each[named[each]]) for each in members]
 

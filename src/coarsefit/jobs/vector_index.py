@@ -22,8 +22,7 @@ from coarsefit.tables.effort import Catch, Effort, read_catches, split_tests
 from coarsefit.tables.labels import label_key
 from coarsefit.tables.layout import open_layout
 from coarsefit.tables.options import Names, ReadOptions, given, several
-from coarsefit.tables.pools import read_groups
-from coarsefit.tables.reading import require_some, tally_cells
+from coarsefit.tables.reading import tally_cells
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.rows import Field, find_field
 from coarsefit.views import notes
@@ -193,9 +192,7 @@ def _read(
             held = np.maximum(np.nan_to_num(rows.numbers(layout.roles["size"]) * each), 0)
             catch = effort.catch(rows, layout.by, held, other_species, one_row_each=False)
         rows.skip(other_species, where.LEFT_OUT)
-        groups, group = read_groups(rows, {**layout.by, effort.species: species})
-        cells = tally_cells(rows, layout, None, group, groups.count)
-    require_some(rows)
+        groups, cells = tally_cells(rows, layout, None, {**layout.by, effort.species: species})
     return Recorded.of(cells, groups, rows.origin()), catch
 
 

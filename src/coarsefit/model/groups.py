@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from coarsefit.arrays import Ints, rank
+from coarsefit.arrays import Bools, Ints, rank
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Key:
 
     def texts(self) -> list[str]:
         return list(map(self.labels.__getitem__, self.index.tolist()))
+
+    def blank(self) -> Bools:
+        """A blank label sorts last."""
+        return np.asarray((self.index == len(self.labels) - 1) & (self.labels[-1] == ""))
 
     def take(self, groups: Ints) -> "Key":
         return replace(self, index=self.index[groups])

@@ -10,8 +10,9 @@ import polars as pl
 
 from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, listed, quoted
-from coarsefit.inference.regression.outcomes import MemberOutcomes, Outcomes, PoolOutcomes
+from coarsefit.inference.regression.outcomes import MemberOutcomes, Outcomes
 from coarsefit.model.groups import Groups, Key
+from coarsefit.model.members import Members
 from coarsefit.model.reports import Origin
 from coarsefit.model.rule import fold
 from coarsefit.tables.formulas import Covariates, Formula, Terms
@@ -59,9 +60,7 @@ def read_observations(
             [*fields.values(), *site], merge=not layout.source.in_memory, ordered=True
         )
         roster = apply_where(rows, layout)
-        pools = None if roster else read_pools(rows, layout)
-        if roster:
-            roster.members()
+        found, row = roster.members() if roster else read_pools(rows, layout)
         covariates = {}
         for name, field in fields.items():
             covariates[name], missing = _covariate(rows, field, formula.is_label(name) or None)
@@ -75,16 +74,11 @@ def read_observations(
         groups, group = read_groups(rows, layout.by)
         keys = [rows.key(field).index for field in site] + [group]
 
-        outcomes: Outcomes
         if roster:
             roster.require_shared(group, SPLIT_BY_GROUP)
             roster.require_shared(keys[0], "fall in different clusters. Give each pool its own id.")
-            members, row = roster.members()
-            outcomes, weight = MemberOutcomes(members), members.copies
-        else:
-            assert pools is not None
-            outcomes = PoolOutcomes(layout.rule, layout.hidden, pools.size, pools.code, pools.pools)
-            row, weight = pools.row, pools.pools
+        outcomes: Outcomes = MemberOutcomes(found) if isinstance(found, Members) else found
+        weight = found.copies if isinstance(found, Members) else found.pools
         if site or layout.by or not rows.live[row].all():
             order = np.lexsort([key[row] for key in keys])
             order = order[rows.live[row[order]]]

@@ -1,13 +1,13 @@
 """From rows to groups and pools."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from coarsefit import limits
 from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, quoted
+from coarsefit.inference.regression.outcomes import PoolOutcomes
 from coarsefit.model import validity
 from coarsefit.model.groups import Groups
 from coarsefit.model.rule import NEGATIVE, POSITIVE
@@ -17,23 +17,20 @@ from coarsefit.tables.layout import Layout
 from coarsefit.tables.rows import Field, Rows
 
 
-class Pools(NamedTuple):
-    """Runs of identical pools, each from one row of a tally."""
+def read_groups(
+    rows: Rows, fields: Mapping[str, Field], listed: Bools | None = None
+) -> tuple[Groups, Ints]:
+    """The groups of the live rows, and each row's group.
 
-    row: Ints
-    size: Floats
-    code: Ints
-    pools: Floats
-
-
-def read_groups(rows: Rows, fields: Mapping[str, Field]) -> tuple[Groups, Ints]:
-    """The groups of the live rows, and each row's group."""
-    live = np.flatnonzero(rows.live)
-    keys = {name: rows.key(field).take(live) for name, field in fields.items()}
+    A `listed` row that was skipped still names its group, unless, like a footnote, it has none.
+    """
+    keys, kept = {name: rows.key(field) for name, field in fields.items()}, rows.live
+    if listed is not None and keys:
+        kept = kept | (listed & ~np.logical_and.reduce([key.blank() for key in keys.values()]))
+    live = np.flatnonzero(kept)
+    keys = {name: key.take(live) for name, key in keys.items()}
     for name, key in keys.items():
-        if key.labels[-1] == "" and (
-            blank := rows.count[live][key.index == len(key.labels) - 1].sum()
-        ):
+        if blank := rows.count[live][key.blank()].sum():
             rows.remarks.append(
                 f"{quoted(name)} is blank in {blank:,.0f} of the rows, which form a group of "
                 "their own."
@@ -48,8 +45,11 @@ def read_groups(rows: Rows, fields: Mapping[str, Field]) -> tuple[Groups, Ints]:
     return groups, group
 
 
-def read_pools(rows: Rows, layout: Layout) -> Pools:
-    """The pools in the live rows. Rows that hold none are skipped, and impossible ones refused."""
+def read_pools(rows: Rows, layout: Layout) -> tuple[PoolOutcomes, Ints]:
+    """Runs of identical pools, and each one's row in the tally.
+
+    Rows that hold no pool are skipped, and impossible ones refused.
+    """
     rule, hidden, roles = layout.rule, layout.hidden, layout.roles
     code, pools = (_batches if "positives" in roles else _reports)(rows, layout)
     rows.skip(pools.sum(axis=0) == 0, "no pools")
@@ -90,12 +90,14 @@ def read_pools(rows: Rows, layout: Layout) -> Pools:
             lambda bad, *rest, used=used: refuse(bad & used, *rest),
         )
     kind, row = np.nonzero(rows.live & (pools > 0))
-    found = Pools(row, size[row], code[kind, row], pools[kind, row] * rows.count[row])
+    found = PoolOutcomes(
+        rule, hidden, size[row], code[kind, row], pools[kind, row] * rows.count[row]
+    )
     if found.pools.sum() > limits.POOLS:
         raise InputError(
             f"There are more than {limits.POOLS:,} pools, which is the limit.", option="file"
         )
-    return found
+    return found, row
 
 
 def _reports(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:

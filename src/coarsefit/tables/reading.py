@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
-from coarsefit.arrays import Ints
 from coarsefit.errors import InputError
 from coarsefit.model.cells import Cells
+from coarsefit.model.groups import Groups
 from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.tables import where
 from coarsefit.tables.layout import Layout, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP, SPLIT_BY_WHERE, Roster
 from coarsefit.tables.options import Names, UngroupedOptions, given
 from coarsefit.tables.pools import read_groups, read_pools
-from coarsefit.tables.rows import Rows, find_field
+from coarsefit.tables.rows import Field, Rows, find_field
 
 
 @overload
@@ -40,9 +40,7 @@ def read_with(data: object, options: Mapping[str, Any], further: Mapping[str, st
         extra = {name: find_field(layout.source, name, option) for option, name in further.items()}
         rows = layout.rows(list(extra.values()))
         roster = apply_where(rows, layout)
-        groups, group = read_groups(rows, {**layout.by, **extra})
-        cells = tally_cells(rows, layout, roster, group, groups.count)
-    require_some(rows)
+        groups, cells = tally_cells(rows, layout, roster, {**layout.by, **extra})
     origin = replace(
         rows.origin(), options=options, data=None if isinstance(data, io.IOBase) else data
     )
@@ -60,23 +58,16 @@ def apply_where(rows: Rows, layout: Layout) -> Roster | None:
 
 
 def tally_cells(
-    rows: Rows, layout: Layout, roster: Roster | None, group: Ints, groups: int
-) -> Cells:
-    """The histogram of the live rows, given each row's group."""
+    rows: Rows, layout: Layout, roster: Roster | None, by: Mapping[str, Field]
+) -> tuple[Groups, Cells]:
+    """The groups and the histogram of the live rows."""
+    listed = rows.live
+    found, row = roster.members() if roster else read_pools(rows, layout)
+    require_some(rows)
+    groups, group = read_groups(rows, by, listed)
     if roster:
         roster.require_shared(group, SPLIT_BY_GROUP)
-        members, row = roster.members()
-        return members.cells(group[row], groups)
-    row, size, code, pools = read_pools(rows, layout)
-    return Cells.tally(
-        layout.rule,
-        layout.hidden,
-        size=size,
-        code=code,
-        pools=pools,
-        group=group[row],
-        groups=groups,
-    )
+    return groups, found.cells(group[row], groups.count)
 
 
 def require_some(rows: Rows) -> None:

@@ -39,8 +39,13 @@ def view(table: ResultTable) -> View:
         blocks += [
             Grid([*columns, *notes.note_column(pair_words)]),
             "The difference is the rate minus the baseline's, and the ratio is the rate over the "
-            f"baseline's. Limits are {notes.INTERVALS[settings['interval']]} for the difference "
-            "and likelihood-ratio for the ratio.",
+            f"baseline's. {_limits(settings['interval'])}",
         ]
     title = f"Rates compared between {between}. Rule: {notes.rule_name(settings)}."
     return View(title, blocks, notes.legend([*words, *pair_words]))
+
+
+def _limits(interval: str) -> str:
+    if interval == "lr":
+        return "Both have likelihood-ratio limits."
+    return f"Limits are {notes.INTERVALS[interval]} for the one and likelihood-ratio for the other."

@@ -39,7 +39,7 @@ def view(table: ResultTable) -> View:
     if len(tests := table.parts["tests"]()):
         blocks.append(_tests(tests))
     if "predictions" in table.parts:
-        predicted = predictions_view(table.parts["predictions"]())
+        predicted = predictions_view(table.parts["predictions"](), "Predictions")
         blocks += predicted.blocks
         words.append(list(predicted.legend))
     title = (
@@ -49,7 +49,7 @@ def view(table: ResultTable) -> View:
     return View(title, blocks, notes.legend(words))
 
 
-def predictions_view(table: ResultTable) -> View:
+def predictions_view(table: ResultTable, heading: str = "") -> View:
     records, interval = table.records(), numbers.level_name(table.settings)
     kinds = (
         {"typical_": "typical cluster", "mean_": "population mean"}
@@ -64,7 +64,7 @@ def predictions_view(table: ResultTable) -> View:
     words = [notes.words_of(record) for record in records]
     return View(
         "Predicted rates.",
-        [Grid([*columns, *notes.note_column(words)], "Predictions")],
+        [Grid([*columns, *notes.note_column(words)], heading)],
         notes.legend(words),
     )
 

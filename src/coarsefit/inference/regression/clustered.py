@@ -58,7 +58,7 @@ def fit_clustered(clusters: Cells, confidence: Confidence) -> Clustered:
     )
 
     quantile = -float(stdtrit(clusters.groups - 1, confidence.tail))
-    drop = -np.log(confidence.alpha) if top.at_edge[0] else quantile**2 / 2
+    drop = -np.log(confidence.alpha) if top.at_edge[0] else student_drop(quantile, clusters.groups)
     if best is None or not (top.inside[0] or best.point.value > top.loglik[0] + 1e-4):
         way = -float(np.sign(top.position[0]))
         found, x = (
@@ -103,6 +103,11 @@ def fit_clustered(clusters: Cells, confidence: Confidence) -> Clustered:
     return found._replace(
         low=link.rate(np.array(ends[-1])).item(), high=link.rate(np.array(ends[1])).item()
     )
+
+
+def student_drop(quantile: float, clusters: int) -> float:
+    """The drop in the profile that gives Student's interval for normal cluster means."""
+    return clusters / 2 * float(np.log1p(quantile**2 / (clusters - 1)))
 
 
 def _in_the_mean(inner: Objective, link: Link) -> Objective:
