@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -132,3 +133,33 @@ def test_a_second_table_gives_the_abundance():
 def test_effort_is_never_guessed(options, message):
     with pytest.raises(cf.InputError, match=message):
         cf.vector_index(POOLS, **INDEX, **options)
+
+
+@pytest.mark.parametrize("rate", [0.002, 0.01, 0.03])
+def test_the_vector_index_covers_with_one_pool_for_each_species(rate):
+    positive, covered = 1 - (1 - rate) ** 50, 0
+    for results in product((0, 1), repeat=2):
+        pools = pl.DataFrame({"species": ["a", "b"], "size": 50, "result": results})
+        index = cf.vector_index(pools, species="species", total_nights=1)
+        assert ("all-positive-species" in index.notes) == any(results)
+        chance = positive ** sum(results) * (1 - positive) ** (2 - sum(results))
+        covered += chance * (index.low <= 100 * rate <= index.high)
+    assert covered >= 0.95
+
+
+def test_one_species_keeps_its_interval_whatever_the_estimator():
+    pools = pl.DataFrame({"species": "a", "size": 50, "result": [1] * 19 + [0]})
+    index, fit = (
+        cf.vector_index(pools, species="species", total_nights=1, estimator="mir"),
+        cf.fit(pools),
+    )
+    assert [index.vector_index, index.low, index.high] == close(
+        [19, 1000 * fit.low, 1000 * fit.high]
+    )
+
+
+def test_a_week_without_the_chosen_species_has_an_index_of_0():
+    pools = pl.DataFrame({"week": [1, 2], "species": ["b", "a"], "size": 9, "result": [0, 1]})
+    found = cf.vector_index(pools, species="species", by="week", total_nights=1, where="species=b")
+    assert [(index.caught, index.vector_index) for index in found] == [(9, 0), (0, 0)]
+    assert [each.species for each in found[1].species] == ["b"]

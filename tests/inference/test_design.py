@@ -7,6 +7,12 @@ import pytest
 from scipy import stats
 
 import coarsefit as cf
+from coarsefit.inference.confidence import Confidence
+from coarsefit.inference.design import cluster_fits
+from coarsefit.inference.design.clusters import FORMS
+from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.regression.clustered import fit_clustered
+from coarsefit.model.hidden import BINOMIAL, POISSON
 from tests.support import close, shared_cases, shared_rows
 
 NAMES = {
@@ -130,8 +136,9 @@ def test_large_sample_power_with_clusters():
             options |= {"rate": row["p1"], "threshold": row["p0"], "cluster_pools": row["pools"]}
             assert cf.design.power(
                 pools=int(row["pools"]) * int(row["clusters"]), **options
-            ).best.power == close(expected["power"], 1e-6)
-            assert cf.design.power(**options).best.clusters == expected["clusters_for_80"]
+            ).best.large_sample_power == close(expected["power"], 1e-6)
+            needed = cf.design.power(**options).best.large_sample_pools
+            assert needed == expected["clusters_for_80"] * int(row["pools"])
 
 
 def test_detection():
@@ -242,3 +249,52 @@ def test_simulation_is_seeded_and_clusters_vary_as_asked():
     clustered = cf.simulate(0.1, size=1000, pools=4000, rule="count", icc=0.05, cluster_pools=1)
     rates = cf.fit(clustered).to_polars()["rate"].to_numpy()
     assert [rates.mean(), np.var(rates) / 0.09] == close([0.1, 0.051], 0.08)
+
+
+@pytest.mark.parametrize(
+    ("rule", "hidden", "rate", "plan"),
+    [
+        (cf.Alarm(), BINOMIAL, 0.001, Plan.of(25, 150, 10)),
+        (cf.Alarm(sensitivity=0.9, specificity=0.99), BINOMIAL, 0.03, Plan.of(10, 300, 5)),
+        (cf.Count(), BINOMIAL, 0.05, Plan.of(10, 24, 3)),
+        (cf.Alarm(), POISSON, 0.5, Plan.of(1, 400, 4)),
+    ],
+)
+def test_simulated_clusters_get_the_real_fits_answers(rule, hidden, rate, plan):
+    setting = Setting(rule, hidden, icc=0.02, form=FORMS[hidden][0])
+    outcomes, counts = cluster_fits.draw_studies(setting, plan, rate)
+    quick = cluster_fits.simulated_fits(setting, plan, rate)
+    for study in (0, 1, 2, quick[0].argmin()):
+        cells = outcomes.take(np.repeat(np.arange(outcomes.groups), counts[study].astype(int)))
+        assert fit_clustered(cells, Confidence())[:3] == close(quick[:, study].tolist(), 0.02)
+
+
+@pytest.mark.parametrize(("rate", "threshold", "pools"), [(0.3, 0.01, 7), (0.01, 0.3, 4)])
+def test_power_with_saturated_pools(rate, threshold, pools):
+    def power(n):
+        y, (null, true) = np.arange(n + 1), 1 - (1 - np.array([threshold, rate])) ** 100
+        tail = stats.binom.sf(y - 1, n, null) if rate > threshold else stats.binom.cdf(y, n, null)
+        return stats.binom.pmf(y, n, true)[tail < 0.05].sum()
+
+    assert power(pools - 1) < 0.8 <= min(map(power, range(pools, 60)))
+    assert cf.design.power(rate=rate, threshold=threshold, size=100).best.pools == pools
+
+
+def test_precision_is_met_where_the_upper_limit_jumps():
+    assert cf.design.precision(rate=0.05, size=50, width=0.1, sensitivity=0.9).best.width <= 0.1
+
+
+def test_a_budget_finds_the_deepest_trough():
+    def error(size):
+        pools = 500 // (size + 30)
+        y = np.arange(pools + 1)
+        estimate = 1 - (1 - y / pools) ** (1 / size)
+        return stats.binom.pmf(y, pools, 1 - 0.995**size) @ (estimate - 0.005) ** 2
+
+    found = cf.design.size(rate=0.005, budget=500, cost_trial=1, cost_pool=30)
+    assert found.best.size == min(range(1, 471), key=error)
+
+
+def test_a_width_is_not_scaled_by_per():
+    with pytest.raises(cf.InputError, match="2/1000"):
+        cf.design.precision(rate=0.001, size=10, width=2, per=1000)

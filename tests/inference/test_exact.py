@@ -95,3 +95,15 @@ def test_reports_with_no_order_have_no_exact_interval():
 def test_past_the_limit_is_refused():
     with pytest.raises(cf.InputError, match="limited to 100,000 pools"):
         cf.fit(cf.Reports(["positive", "negative"], size=[5, 6], freq=10**6), interval="exact")
+
+
+def test_a_limit_that_the_test_errors_squeeze_is_flagged():
+    options = {
+        "positives": 0,
+        "size": 10,
+        "specificity": 0.98,
+        "interval": "exact",
+        "side": "upper",
+    }
+    assert "limit-too-tight" in cf.fit(pools=145, **options).notes
+    assert cf.fit(pools=20, **options).notes == ()

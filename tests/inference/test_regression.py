@@ -12,6 +12,7 @@ from coarsefit.inference import newton
 from tests.support import (
     CHICAGO,
     EXAMPLES,
+    ROOT,
     RULES,
     Z,
     close,
@@ -359,3 +360,59 @@ def test_a_missing_member_drops_its_whole_pool():
     assert column(found, "estimate") == close(
         column(cf.regress(frame[5:], formula="~ age", pool_id="pool"), "estimate")
     )
+
+
+def test_a_robust_error_counts_the_clusters_that_bear_on_it():
+    frame = sites(1, clusters=20)
+
+    def region(count):
+        regions = frame.with_columns(b=(pl.col("site") < count).cast(int))
+        return cf.regress(regions, formula="~ b", cluster="site").terms["b"]
+
+    alone, pair, half = region(1), region(2), region(10)
+    assert (alone.se, alone.low, alone.p_value, alone.notes) == (None,) * 3 + (
+        ("no-robust-error",),
+    )
+    assert pair.notes == ("few-clusters",)
+    assert (pair.high - pair.estimate) / pair.se > stats.t.ppf(0.975, 2)
+    assert (half.high - half.estimate) / half.se == close(stats.t.ppf(0.975, 19), 0.01)
+
+
+def test_identical_clusters_give_no_zero_width_interval():
+    frame = pl.DataFrame({"site": range(12), "b": [0, 1] * 6, "y": [1, 2] * 6, "size": 9})
+    found = cf.regress(frame, positives="y", pools=5, formula="~ b", cluster="site")
+    assert (found.terms["b"].se, found.tests[0].p_value) == (None, None)
+
+
+def test_a_prediction_for_a_negative_level_has_the_limit_of_fit():
+    frame = pl.DataFrame({"g": ["a", "b"], "y": [9, 0], "size": 50})
+    (found,) = cf.regress(frame, positives="y", pools=40, formula="~ g").predict({"g": ["b"]})
+    assert found.high == close(1 - 0.05 ** (1 / 2000), 1e-6)
+
+
+def test_clusters_of_one_pool_cannot_show_a_spread():
+    frame = pl.DataFrame({"site": range(50), "size": 50, "result": [1, 0, 0, 0, 0] * 10})
+    fit = cf.fit(frame, cluster="site")
+    assert (fit.icc, fit.design_effect, fit.notes) == (None, None, ("spread-unknown",))
+    assert fit.rate == close(1 - 0.8 ** (1 / 50))
+    assert cf.check(frame, cluster="site")["clusters"].p_value is None
+    with pytest.raises(cf.InputError, match="Every cluster has one pool"):
+        cf.regress(frame, formula="~ 1", random="site")
+
+
+def test_warnings_about_the_rule_reach_clustered_fits_and_regressions():
+    frame, swapped = sites(2), {"sensitivity": 0.1, "specificity": 0.05}
+    assert "poor-fit" in cf.fit(frame, cluster="site", specificity=0.2).notes
+    assert "worse-than-chance" in cf.regress(frame, formula="~ x", **swapped).terms["x"].notes
+
+
+def test_a_profile_that_levels_off_on_another_branch_has_no_limit():
+    frame = pl.read_csv(ROOT / "tests/reference/two_branches.csv")
+    found = cf.regress(frame, formula="~ x + g", sensitivity=0.8, interval="profile")
+    height = 0
+    for part in frame.partition_by("g"):  # At a slope of 1,000, each level's best intercept.
+        predictor = np.linspace(-3000, 3000, 60_001)[:, None] + 1000 * part["x"].to_numpy()
+        chance = -0.8 * np.expm1(-10 * np.logaddexp(0, predictor))
+        height += stats.bernoulli.logpmf(part["result"].to_numpy(), chance).sum(axis=1).max()
+    assert height > found.loglik - Z**2 / 2
+    assert found.terms["x"].high == math.inf

@@ -102,8 +102,8 @@ class Power(Study):
     max_pools: MaxPools = None
     max_size: MaxSize = None
     max_amount: MaxAmount = None
-    interval: str = "exact"
-    "The interval that the study will use."
+    interval: str | None = None
+    "The interval that the study will use. The default is exact; with --icc it is lr."
     level: Level = 0.95
     side: str | None = None
     "both, if the study will use a two-sided interval."

@@ -16,7 +16,8 @@ from coarsefit.inference.methods import Method
 from coarsefit.inference.misfit import poor_fit
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
-from coarsefit.model.rules import Threshold, is_perfect_alarm
+from coarsefit.model.members import tests_of
+from coarsefit.model.rules import is_perfect_alarm
 
 STATUSES = ("ok", "at-zero", "at-limit", "not-identified", "no-data")
 OK, AT_ZERO, AT_LIMIT, NOT_IDENTIFIED, NO_DATA = range(len(STATUSES))
@@ -33,6 +34,14 @@ class Estimates:
     position: Floats  # Of the maximum.
     status: Ints
     notes: Mapping[str, Bools]
+
+    def rule_notes(self) -> dict[str, Bools]:
+        """The warnings about the rule that stand even if the rate varies between pools."""
+        none = np.zeros(len(self.status), dtype=np.bool_)
+        return {
+            "poor-fit": self.notes.get("poor-fit", none) & np.isinf(self.position),
+            "worse-than-chance": self.notes.get("worse-than-chance", none),
+        }
 
 
 def estimate(cells: Cells, method: Method | None = None) -> Estimates:
@@ -58,12 +67,13 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
             **estimator_notes,
             **interval_notes,
             "estimate-outside-interval": (rate < low) | (rate > high),
+            "limit-too-tight": _too_tight(top, method, low, high),
         }
         if cells.rule.complete:
             found["poor-fit"] = poor_fit(top)
         for note, marked in found.items():
             notes[note][block] = marked
-    if isinstance(cells.rule, Threshold) and sum(cells.rule.accuracy) < 1:
+    if any(sum(test.accuracy) < 1 for test in tests_of(cells.rule).values()):
         notes["worse-than-chance"] = status != NO_DATA
     rate, low, high, loglik, position = values
     return Estimates(rate, low, high, loglik, position, status, dict(notes))
@@ -75,6 +85,18 @@ def tidy(values: Floats) -> Floats:
         scale = 10 ** (7 - np.floor(np.log10(np.abs(values))))
         short = np.round(values * scale) / scale
         return np.where(np.abs(short - values) <= 1e-14 * np.abs(values), short, values)
+
+
+def _too_tight(top: Maximum, method: Method, low: Floats, high: Floats) -> Bools:
+    """Reports that are unlikely even at the boundary make a test reject nearly every rate."""
+    boundary = top.identified & ~top.inside
+    if top.cells.rule.error_free or method.interval == "lr" or not boundary.any():
+        return np.zeros_like(boundary)
+    usual, hidden = interval_of(top, INTERVALS["lr"], method.confidence), top.cells.hidden
+    # On the scale of the intensity, a limit is as easily compared near 1 as near 0.
+    tight_high = 2 * hidden.intensity(high) < hidden.intensity(usual.high)
+    tight_low = hidden.intensity(low) > 2 * hidden.intensity(usual.low)
+    return np.asarray(boundary & np.where(top.position < 0, tight_high, tight_low))
 
 
 def _interval(top: Maximum, method: Method) -> Limits:

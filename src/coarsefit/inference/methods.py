@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from coarsefit.errors import require_choice
+from coarsefit.errors import InputError, require_choice
 from coarsefit.inference.confidence import Confidence, Limits
 from coarsefit.inference.estimators import ESTIMATORS
 from coarsefit.inference.intervals import INTERVALS, Interval
@@ -22,6 +22,14 @@ class Method:
     confidence: Confidence = field(default_factory=Confidence)
     if_all_negative: tuple[str, Interval] | None = None
     if_unpooled: tuple[str, Interval] | None = None
+
+    def require_default(self, option: str) -> None:
+        """Pools in clusters have one way of being fitted."""
+        if (self.estimator, self.interval) != ("mle", "lr"):
+            raise InputError(
+                f"--{option} goes only with the default --estimator mle and --interval lr.",
+                option=option,
+            )
 
 
 def _wilson_on_trials(top: Maximum, confidence: Confidence) -> Limits:

@@ -14,11 +14,10 @@ from coarsefit.inference.methods import Method
 from coarsefit.jobs.results import Results
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
-from coarsefit.model.members import Retested
+from coarsefit.model.members import tests_of
 from coarsefit.model.numbers import positive
 from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.model.rule import Rule
-from coarsefit.model.rules import Threshold
 from coarsefit.tables.options import flag, given
 from coarsefit.tables.reading import read_with
 
@@ -141,13 +140,8 @@ def settings_of(rule: Rule, method: Method | None, per: float, **more: object) -
             "level": method.confidence.level,
         }
         settings |= {} if method.confidence.side == "both" else {"side": method.confidence.side}
-    tests = (
-        {"": rule.pool_test, "retest_": rule.retest_test}
-        if isinstance(rule, Retested)
-        else {"": rule}
-    )
-    for prefix, test in tests.items():
-        if isinstance(test, Threshold) and (prefix or not test.perfect):
+    for prefix, test in tests_of(rule).items():
+        if prefix or not test.perfect:
             settings |= {
                 prefix + name: float(v)
                 for name, v in zip(("sensitivity", "specificity"), test.accuracy, strict=True)

@@ -7,7 +7,6 @@ import numpy as np
 
 from coarsefit import progress
 from coarsefit.arrays import Floats
-from coarsefit.errors import InputError
 from coarsefit.inference import fitting
 from coarsefit.inference.dilution import adjusted_and_rarity
 from coarsefit.inference.fitting import STATUSES, estimate
@@ -92,11 +91,7 @@ def fit(
     method, per = choose(estimator, interval, level, side, like), scale(per)
     if cluster is None:
         return fit_reports(gather(data, options), method, per, like)
-    if (method.estimator, method.interval) != ("mle", "lr"):
-        raise InputError(
-            "--cluster goes only with the default --estimator mle and --interval lr.",
-            option="cluster",
-        )
+    method.require_default("cluster")
     return _fit_clusters(gather(data, options, cluster=cluster), cluster, method, per)
 
 
@@ -157,9 +152,10 @@ def _fit_clusters(fine: Recorded, column: str, method: Method, per: float) -> Fi
         "ok",
     )
     marks = {
+        **pooled.rule_notes(),
         "one-cluster": clusters == 1,
         "few-clusters": several & (clusters < FEW_CLUSTERS),
-        "spread-unknown": np.isin(status, ("at-zero", "at-limit")) & several,
+        "spread-unknown": several & ~np.isnan(found.rate) & np.isnan(found.sd),
         "spread-at-limit": values[-1] > LARGEST_SD - 1e-3,
     }
     columns = _columns(data, values[:3] * per, values[3], status.tolist(), marks)

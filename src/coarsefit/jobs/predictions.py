@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from coarsefit.arrays import Floats
+from coarsefit.arrays import Bools, Floats
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.regression.model import Model
 from coarsefit.jobs.calling import note_lists
+from coarsefit.jobs.fit import FEW_CLUSTERS
 from coarsefit.jobs.results import Results
 from coarsefit.model.groups import Groups, Key
 from coarsefit.tables.covariates import Observations, read_new_rows
@@ -53,7 +54,7 @@ def predict_rates(
             outside |= (new < old.min()) | (new > old.max())
     confidence, tables = Confidence(settings["level"]), []
     for model in models:
-        found = model.contrasts(matrix, confidence)
+        found = model.contrasts(matrix, confidence, rates=True)
         rates = {
             ("typical_" if model.random else ""): model.study.link.rate(
                 np.array([found.estimate, found.low, found.high])
@@ -67,11 +68,22 @@ def predict_rates(
             for name, values in zip(("rate", "low", "high"), three, strict=True)
         }
         columns["status"] = contrast_status(model, found.estimate, "at-zero", "at-limit")
-        tables.append(columns | {"notes": note_lists({"extrapolated": outside}, labels.count)})
+        marks = {"extrapolated": outside, **cluster_notes(model, matrix, found.estimate)}
+        tables.append(columns | {"notes": note_lists(marks, labels.count)})
     table = stacked(seen.groups, tables)
     repeated = labels.take(np.tile(np.arange(labels.count), len(models)))
     groups = Groups({**table.groups.keys, **repeated.keys}, len(table))
     return Predictions(replace(table, settings=settings, groups=groups))
+
+
+def cluster_notes(model: Model, rows: Floats, estimate: Floats) -> dict[str, Bools]:
+    support, finite = model.support(rows), np.isfinite(estimate)
+    return {
+        "few-clusters": finite & (support < FEW_CLUSTERS),
+        "no-robust-error": finite & np.isnan(support),
+        "clusters-ignored": np.isinf(estimate) & model.robust,
+        "spread-unknown": np.full(len(rows), model.spread_unknown),
+    }
 
 
 def contrast_status(model: Model, estimate: Floats, below: str, above: str) -> list[str]:

@@ -8,16 +8,22 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from coarsefit import progress
-from coarsefit.arrays import Floats, run_starts
+from coarsefit.arrays import Floats, Ints, run_starts
 from coarsefit.errors import InputError, listed, require_choice
 from coarsefit.inference.confidence import Confidence
+from coarsefit.inference.fitting import estimate
 from coarsefit.inference.links import choose_link
 from coarsefit.inference.regression.fitting import fit_model
 from coarsefit.inference.regression.model import Contrasts, Model
 from coarsefit.inference.regression.study import Study
-from coarsefit.jobs.calling import recorded, scale, settings_of
-from coarsefit.jobs.fit import FEW_CLUSTERS
-from coarsefit.jobs.predictions import Predictions, contrast_status, predict_rates, stacked
+from coarsefit.jobs.calling import note_lists, recorded, scale, settings_of
+from coarsefit.jobs.predictions import (
+    Predictions,
+    cluster_notes,
+    contrast_status,
+    predict_rates,
+    stacked,
+)
 from coarsefit.jobs.results import Results
 from coarsefit.model.cells import Cells
 from coarsefit.model.reports import Recorded
@@ -145,8 +151,10 @@ def regress(
     pooled = seen.outcomes.cells(seen.group, seen.groups.count)
     models = list(_models(seen, pooled, link, random is not None))
     names = [*seen.terms.names, *([f"sd({random})"] if random else [])]
+    standing = note_lists(estimate(pooled).rule_notes(), pooled.groups)
     rows = [
-        _terms(model, len(seen.terms.names), confidence, interval == "profile") for model in models
+        _terms(model, len(seen.terms.names), confidence, interval == "profile", notes)
+        for model, notes in zip(models, standing, strict=True)
     ]
     table = stacked(seen.groups, [{"term": names, **each} for each in rows])
     table.columns["ratio"][np.array(table.columns["term"]) == "Intercept"] = np.nan
@@ -189,11 +197,11 @@ def regress(
         for name, notes in zip(table.columns["term"], table.columns["notes"], strict=True)
         if "collinear" in notes
     ]
-    remarks = [
-        "These terms are collinear, so they have no estimates of their own: "
-        f"{listed(dict.fromkeys(collinear), 40)}."
-    ]
-    origin = replace(seen.origin, remarks=(*seen.origin.remarks, *remarks * bool(collinear)))
+    origin = seen.origin
+    if collinear:
+        named = listed(dict.fromkeys(collinear), 40)
+        remark = f"These terms are collinear, so they have no estimates of their own: {named}."
+        origin = replace(origin, remarks=(*origin.remarks, remark))
     return Regression(
         replace(table, settings=settings, origin=origin, parts=parts),
         observations=seen,
@@ -215,6 +223,13 @@ def _models(seen: Observations, cells: Cells, link: str | None, random: bool) ->
                 option="random" if random else "cluster",
             )
         pooled = cells.take(np.array([group]))
+        if (
+            random
+            and cluster is not None
+            and len(pooled.rule.reports) == 2
+            and not seen.groups.keys
+        ):
+            _require_shared_clusters(pooled, cluster)
         yield fit_model(
             Study(seen.matrix[rows], outcomes, choose_link(link, pooled.hidden), cluster),
             pooled,
@@ -222,29 +237,34 @@ def _models(seen: Observations, cells: Cells, link: str | None, random: bool) ->
         )
 
 
-def _terms(model: Model, count: int, confidence: Confidence, profiled: bool) -> dict[str, Any]:
-    found = model.contrasts(np.eye(count), confidence, profiled)
+def _require_shared_clusters(pooled: Cells, cluster: Ints) -> None:
+    if pooled.pools.sum() == np.count_nonzero(run_starts(cluster)):
+        raise InputError(
+            "Every cluster has one pool, whose report cannot show how clusters vary. Leave out "
+            "--random: such pools are independent already.",
+            option="random",
+        )
+
+
+def _terms(
+    model: Model, count: int, confidence: Confidence, profiled: bool, standing: tuple[str, ...]
+) -> dict[str, Any]:
+    """`standing` holds the notes on the rule, which go with every term."""
+    every = np.eye(count)
+    found = model.contrasts(every, confidence, profiled)
     with np.errstate(over="ignore"):
         ratios: Floats = np.exp([found.estimate, found.low, found.high])
-    collinear = ~model.basis.sees(np.eye(count))
+    marks = {"collinear": ~model.basis.sees(every), **cluster_notes(model, every, found.estimate)}
+    notes = note_lists(marks, count)
     if model.random:
         found = Contrasts(*np.c_[np.array(found), np.array(model.spread(confidence, profiled))])
-        ratios, collinear = np.c_[ratios, np.full(3, np.nan)], np.r_[collinear, False]
-    shared = ("several-maxima",) * model.several + ("few-clusters",) * (
-        0 < model.clusters < FEW_CLUSTERS
-    )
-    notes = [
-        (
-            *shared,
-            *["collinear"] * bool(lost),
-            *["clusters-ignored"] * bool(model.robust and np.isinf(estimate)),
-        )
-        for lost, estimate in zip(collinear, found.estimate, strict=True)
-    ]
+        ratios = np.c_[ratios, np.full(3, np.nan)]
+        notes.append(("spread-unknown",) if model.spread_unknown else ())
+    standing += ("several-maxima",) if model.several else ()
     columns = found._asdict() | dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
     return columns | {
         "status": contrast_status(model, found.estimate, "separated", "separated"),
-        "notes": notes,
+        "notes": [standing + own for own in notes],
     }
 
 

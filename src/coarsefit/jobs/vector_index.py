@@ -9,7 +9,7 @@ import polars as pl
 
 from coarsefit.arrays import Floats, Ints, max_by, sum_by
 from coarsefit.errors import InputError, listed
-from coarsefit.inference.fitting import estimate
+from coarsefit.inference.fitting import AT_LIMIT, estimate
 from coarsefit.inference.methods import choose
 from coarsefit.inference.weighted_sum import weighted_sum
 from coarsefit.jobs.calling import job, note_lists, scale, settings_of, tallies
@@ -132,16 +132,25 @@ def vector_index(
     groups, group = pairs.without(species)
     number, night = np.nan_to_num(number), max_by(group, np.nan_to_num(night), groups.count)
     abundance, fits = number / np.maximum(night[group], 1e-300), estimate(cells, method)
-    index = weighted_sum(group, groups.count, abundance, np.array([fits.rate, fits.low, fits.high]))
+    index = weighted_sum(group, groups.count, abundance, fits, cells.hidden)
     index[:, night == 0] = np.nan
     untested = (number > 0) & (trials == 0)
     marks = {
         note: sum_by(group, marked, groups.count) > 0
-        for note, marked in {**fits.notes, "untested-species": untested}.items()
+        for note, marked in {
+            **fits.notes,
+            "untested-species": untested,
+            "all-positive-species": fits.status == AT_LIMIT,
+        }.items()
     }
     status = np.select(
-        [marks["untested-species"] | (night == 0), np.isnan(index[0]), index[0] == 0],
-        ["no-data", "not-identified", "at-zero"],
+        [
+            marks["untested-species"] | (night == 0),
+            np.isnan(index[0]),
+            marks["all-positive-species"],
+            index[0] == 0,
+        ],
+        ["no-data", "not-identified", "at-limit", "at-zero"],
         "ok",
     )
     columns = {

@@ -18,7 +18,7 @@ from coarsefit.arrays import Floats, Ints, run_starts, sum_by
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.rule import Band, Report, Rule
-from coarsefit.model.rules import Alarm
+from coarsefit.model.rules import Alarm, Threshold
 
 NOT_RETESTED = 2  # Beside an alarm's own codes: 0 for negative and 1 for positive.
 
@@ -119,3 +119,10 @@ class Retested(Rule):
         own = alarm_chances(self.pool_test)[np.minimum(counts, 1), code]
         weights = own * ways / comb(counts[-1], counts)
         return [Band(k, k, Fraction(weight)) for k, weight in enumerate(weights.tolist())]
+
+
+def tests_of(rule: Rule) -> dict[str, Threshold]:
+    """A rule's tests that have a sensitivity and a specificity, by the prefix of their options."""
+    if isinstance(rule, Retested):
+        return {"": rule.pool_test, "retest_": rule.retest_test}
+    return {"": rule} if isinstance(rule, Threshold) else {}

@@ -1,12 +1,12 @@
 """Catches and trap-nights, for the vector index. Effort is never guessed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, sum_by
+from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, run_starts, sum_by
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Groups
 from coarsefit.tables import where
@@ -88,8 +88,19 @@ class Effort:
         each = self._agreed(rows, role, nights, collection, collections.count)
         home = np.zeros(collections.count, dtype=np.int64)
         home[collection[live]] = parent[pair[live]]
-        wanted = np.unique(pair[live][~other_species[live]])
-        total = sum_by(pair[live], (caught * rows.count)[live], pairs.count)
+        # A group in which only other species were caught has a catch of 0.
+        own = live[~other_species[live]]
+        kept = np.isin(np.arange(pairs.count), pair[own])
+        kept |= (
+            run_starts(parent) & (np.bincount(parent[kept], minlength=groups.count) == 0)[parent]
+        )
+        total = sum_by(pair[own], (caught * rows.count)[own], pairs.count)
+        label = pairs.keys[self.species]
+        index = np.where(
+            np.isin(label.index, label.index[pair[own]]), label.index, label.index[pair[own[0]]]
+        )
+        pairs = replace(pairs, keys={**pairs.keys, self.species: replace(label, index=index)})
+        wanted = np.flatnonzero(kept)
         return Catch(
             pairs.take(wanted), total[wanted], sum_by(home, each, groups.count)[parent][wanted]
         )

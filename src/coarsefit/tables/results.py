@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Columns that count something. They are held as floats, so that NaN can stand for null.
 WHOLE = frozenset(
     ("pools", "positives", "trials", "size", "clusters", "cluster_pools", "df", "parameters",
-     "pools_needed", "first_pools", "pools_for_95", "clusters_for_95")
+     "pools_needed", "first_pools", "large_sample_pools", "pools_for_95", "clusters_for_95")
 )  # fmt: skip
 # Lists that become one flat row for each entry. Any other list becomes text.
 _EXPLODED = ("tests", "pairs")

@@ -32,6 +32,7 @@ _SHOWN: Mapping[str, tuple[str, Callable[[float | None], str]]] = {
     "rate": ("at rate", numbers.short),
     "power": ("power", numbers.percent),
     "first_pools": ("first reached at", numbers.count),
+    "large_sample_pools": ("large-sample pools", numbers.count),
     "probability": ("true detection", numbers.percent),
     "false_alarm": ("false alarm", numbers.percent),
     "pools_for_95": ("pools for 95% with false alarms", numbers.count),

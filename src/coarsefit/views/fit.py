@@ -44,7 +44,11 @@ def view(table: ResultTable) -> View:
 
 
 def title(settings: Mapping[str, Any]) -> str:
-    subject = f"Population rate over {settings['cluster']}" if "cluster" in settings else "Rate"
+    subject = (
+        f"Population rate, the mean over {settings['cluster']},"
+        if "cluster" in settings
+        else "Rate"
+    )
     return (
         f"{subject} by {notes.ESTIMATORS[settings['estimator']]}, with "
         f"{notes.INTERVALS[settings['interval']]} limits. Rule: {notes.rule_name(settings)}."

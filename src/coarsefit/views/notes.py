@@ -12,8 +12,8 @@ MEANINGS: Mapping[str, str] = {
         "The best estimate is 0. That does not show that the rate is 0: read the upper limit."
     ),
     "at-limit": (
-        "The best estimate is as high as a rate can be. The data bound it only from below: read "
-        "the lower limit."
+        "The likelihood is highest at the top of the range, so the data bound the rate only from "
+        "below: read the lower limit."
     ),
     "not-identified": (
         "These reports cannot single out one value: the likelihood is flat or has tied maxima."
@@ -35,6 +35,10 @@ MEANINGS: Mapping[str, str] = {
     ),
     "empty-interval": (
         "This method accepts no rate at all, so it gives no limits. Use --interval lr."
+    ),
+    "limit-too-tight": (
+        "These reports are unusual for the stated test errors, which makes this method's limit "
+        "far tighter than the data warrant. Use --interval lr."
     ),
     "firth-several-roots": (
         "Firth's equation has several roots, so the maximum-likelihood estimate is given."
@@ -72,17 +76,21 @@ MEANINGS: Mapping[str, str] = {
         "With a single cluster nothing shows how clusters vary, so there is no interval."
     ),
     "few-clusters": (
-        "With fewer than 10 clusters, their variation is poorly known and the interval is only "
-        "rough."
+        "This rests on fewer than 10 clusters, so their variation is poorly known and the "
+        "interval is only rough."
     ),
     "spread-unknown": (
-        "These reports say nothing of how clusters vary, so the limit allows for strong clustering."
+        "These reports say nothing of how clusters vary, so the limits allow for strong clustering."
     ),
     "spread-at-limit": (
         "Clusters differ as much as the model allows, so the interval may still be too narrow."
     ),
     "clusters-ignored": (
         "This profile limit and its p-value do not allow for clustering. Use --random."
+    ),
+    "no-robust-error": (
+        "This rests on one cluster, or on clusters with identical results, so it has no "
+        "cluster-robust error. Use --random."
     ),
     "collinear": (
         "This term is a combination of others in the data, so its own effect cannot be told. "
@@ -105,6 +113,10 @@ MEANINGS: Mapping[str, str] = {
     "one-group": "Fewer than two groups have tested pools here, so there is nothing to compare.",
     "no-baseline": "The baseline has no tested pool here, so there are no contrasts.",
     "untested-species": "A species was caught but none of it was tested, so the index is unknown.",
+    "all-positive-species": (
+        "A species had only positive pools, so its estimated rate is 1 and the index is likely "
+        "far too high. Read the lower limit, or use --estimator firth."
+    ),
     "underflow": (
         "The likelihood is too small for a floating-point number, and is null in files. Use loglik."
     ),

@@ -148,6 +148,14 @@ def check_variation(name: str, parts: Cells, seed: int) -> Test:
     parts = parts.take(np.flatnonzero(np.diff(parts.starts)))
     if parts.groups < 2:
         return _unsupported(name, f"there is only one {'time' if name == 'drift' else 'cluster'}")
+    if (
+        name == "clusters"
+        and parts.total().max() < 2
+        and statistics.possible_reports(parts).max() < 3
+    ):
+        return _unsupported(
+            name, "one pool with two possible reports cannot show its cluster's rate"
+        )
     parent = np.zeros(parts.groups, dtype=np.int64)
     position = maximum_loglik(parts.merged(parent, 1))[0][parent]
     if not np.isfinite(position[0]):

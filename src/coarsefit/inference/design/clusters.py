@@ -14,6 +14,7 @@ from coarsefit.inference.links import LINKS
 from coarsefit.inference.normal_spread import centre_for, correlation
 from coarsefit.inference.roots import Evaluate, solve
 from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
 
 FORMS = {BINOMIAL: ("beta", "logitnorm", "cloglognorm"), POISSON: ("gamma", "lognorm")}
@@ -78,25 +79,37 @@ def variance(setting: Setting, plan: Plan, rate: float) -> float:
     if not setting.icc:
         information = float(setting.information(np.array(plan.sizes), rate) @ plan.pools)
         return 1 / information if information > 1e-300 else np.inf
+    _, chance, gradient = cluster_outcomes(setting, plan.sizes[0], plan.cluster_pools, rate)
+    fisher, sensitivity = (
+        (gradient.T / (chance + 1e-300)) @ gradient,
+        spread(setting, rate).sensitivity,
+    )
+    if np.linalg.det(fisher) <= 1e-12 * fisher[0, 0] * fisher[1, 1]:
+        return np.inf
+    return float(sensitivity @ np.linalg.solve(fisher, sensitivity)) / plan.clusters
+
+
+@lru_cache(maxsize=16)
+def cluster_outcomes(
+    setting: Setting, size: float, pools: int, rate: float
+) -> tuple[Cells, Floats, Floats]:
+    """Each outcome of one cluster, its probability, and the gradient of that in the spread."""
     nodes = spread(setting, rate)
     bulk = nodes.position[np.cumsum(nodes.weight[::-1])[::-1] > 1e-10].max()
-    cells = every_outcome(setting, Plan.of(plan.sizes[0], plan.cluster_pools), bulk)
+    cells = every_outcome(setting, Plan.of(size, pools), bulk)
     if cells is None:
         raise InputError(
-            f"Under the rule {setting.rule}, a cluster of {plan.cluster_pools} such pools has too "
-            "many outcomes to sum over. Use fewer pools in a cluster, or a coarser rule.",
+            f"Under the rule {setting.rule}, a cluster of {pools} such pools has too many outcomes "
+            "to sum over. Use fewer pools in a cluster, or a coarser rule.",
             option="cluster-pools",
         )
-    fisher = np.zeros((2, 2))
+    chance, gradient = np.empty(cells.groups), np.empty((cells.groups, 2))
     for block in blocks(np.full(cells.groups, len(nodes.weight)), 64 * BLOCK):
         part = cells.take(block)
         (logs,) = likelihood.tabulate(part, nodes.position, likelihood.log_chances)
         joint = np.exp(logs + likelihood.log_orderings(part)[:, None]) * nodes.weight
-        gradient = joint @ nodes.scores.T
-        fisher += (gradient.T / (joint.sum(axis=1) + 1e-300)) @ gradient
-    if np.linalg.det(fisher) <= 1e-12 * fisher[0, 0] * fisher[1, 1]:
-        return np.inf
-    return float(nodes.sensitivity @ np.linalg.solve(fisher, nodes.sensitivity)) / plan.clusters
+        chance[block], gradient[block] = joint.sum(axis=1), joint @ nodes.scores.T
+    return cells, chance, gradient
 
 
 def all_pools(setting: Setting, rate: float, clusters: float, log_chance: Floats) -> float:

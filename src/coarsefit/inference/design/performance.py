@@ -8,6 +8,7 @@ import numpy as np
 from coarsefit import progress
 from coarsefit.arrays import Floats, sum_by
 from coarsefit.inference.design import clusters
+from coarsefit.inference.design.cluster_fits import STUDIES, simulated_fits
 from coarsefit.inference.design.outcomes import Outcomes, outcomes
 from coarsefit.inference.design.plans import Plan, Setting
 from coarsefit.inference.estimators import ESTIMATORS
@@ -34,7 +35,23 @@ class Performance(NamedTuple):
     coverage_se: float = np.nan
 
 
-def plan_outcomes(setting: Setting, plan: Plan, rate: float, rough: bool = False) -> Outcomes:
+def fitted_outcomes(
+    setting: Setting, plan: Plan, rate: float, rough: bool = False
+) -> tuple[Floats, Floats, bool] | None:
+    """Rows of (rate, low, high), their weights, and whether they are all the outcomes there are.
+
+    None for a study in clusters that has only large-sample figures.
+    """
+    if setting.icc:
+        fits = simulated_fits(setting, plan, rate)
+        return None if fits is None else (fits, np.full(STUDIES, 1 / STUDIES), False)
+    # With test errors a limit can jump from one outcome to the next, so none may be passed over.
+    cells, weight, exact = _plan_outcomes(setting, plan, rate, rough and setting.rule.error_free)
+    fitted = estimate(cells, setting.method)
+    return np.array([fitted.rate, fitted.low, fitted.high]), weight, exact
+
+
+def _plan_outcomes(setting: Setting, plan: Plan, rate: float, rough: bool) -> Outcomes:
     """As many outcomes as the setting's interval can be worked out for in a few seconds."""
     simple = len(setting.rule.reports) <= 2 and (len(plan.sizes) == 1 or not setting.rule.reports)
     if setting.method.interval in ("exact", "blaker") and not simple:
@@ -46,32 +63,23 @@ def plan_outcomes(setting: Setting, plan: Plan, rate: float, rough: bool = False
 
 def evaluate(setting: Setting, plan: Plan, rate: float, rough: bool = False) -> Performance:
     """A `rough` evaluation is quicker for large plans, and as good in all but the coverage."""
-    nodes = clusters.spread(setting, rate).position
-    if setting.icc:
-        one = Plan.of(plan.sizes[0], plan.cluster_pools)
-        all_positive = clusters.all_pools(
-            setting, rate, plan.clusters, setting.all_positive(one, nodes)
-        )
+    one = Plan.of(plan.sizes[0], plan.cluster_pools) if setting.icc else plan
+    each = setting.all_positive(one, clusters.spread(setting, rate).position)
+    all_positive = clusters.all_pools(setting, rate, plan.total / one.total, each)
+    if (fits := fitted_outcomes(setting, plan, rate, rough)) is None:
         error = float(np.sqrt(clusters.variance(setting, plan, rate)))
         width = 2 * setting.method.confidence.z * error
         return Performance(np.nan, error, width, np.nan, all_positive, 0.0, LARGE_SAMPLE)
-    cells, weight, exact = plan_outcomes(setting, plan, rate, rough)
-    fitted = estimate(cells, setting.method)
+    (estimates, low, high), weight, exact = fits
     with np.errstate(invalid="ignore"):
-        values = fitted.rate - rate, (fitted.rate - rate) ** 2, fitted.high - fitted.low
-    covered = ((fitted.low <= rate) & (rate <= fitted.high)).astype(np.float64)
+        values = estimates - rate, (estimates - rate) ** 2, high - low
+    covered = ((low <= rate) & (rate <= high)).astype(np.float64)
     (bias, _), (mse, mse_se), (width, width_se), (coverage, coverage_se) = (
         _mean(value, weight) for value in (*values, covered)
     )
-    found = Performance(
-        bias,
-        np.sqrt(mse),
-        width,
-        coverage,
-        float(np.exp(setting.all_positive(plan, nodes)[0])),
-        float(weight[~np.isfinite(fitted.rate)].sum()),
-        EXACT if exact else SIMULATION,
-    )
+    undefined = float(weight[~np.isfinite(estimates)].sum())
+    method = EXACT if exact else SIMULATION
+    found = Performance(bias, np.sqrt(mse), width, coverage, all_positive, undefined, method)
     if exact:
         return found
     return found._replace(

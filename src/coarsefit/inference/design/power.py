@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from coarsefit.arrays import Bools, Floats
 from coarsefit.inference.design import clusters
 from coarsefit.inference.design.counting import fewest
-from coarsefit.inference.design.performance import EXACT, LARGE_SAMPLE, SIMULATION, plan_outcomes
+from coarsefit.inference.design.performance import EXACT, LARGE_SAMPLE, SIMULATION, fitted_outcomes
 from coarsefit.inference.design.plans import Plan, Setting
 from coarsefit.inference.fitting import estimate
 from coarsefit.inference.intervals.exact import report_order
@@ -18,6 +18,7 @@ from coarsefit.inference.links import choose_link
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 
+_FEW = 1_000
 _TEETH = 8  # Where power is not known to be safe, this many further numbers of pools are tried.
 
 
@@ -35,9 +36,6 @@ class Power:
     def of(self, plan: Plan) -> tuple[float, float, str]:
         """The power, its standard error if simulated, and how it was found."""
         setting, confidence = self.setting, self.setting.method.confidence
-        if setting.icc:
-            null, true, gap = self._large_sample(plan)
-            return float(ndtr((gap - confidence.z * null) / true)), np.nan, LARGE_SAMPLE
         if (
             setting.method.interval == "exact"
             and not (self.by_total and len(plan.sizes) == 1)
@@ -53,16 +51,24 @@ class Power:
                 for side in sides
             )
             return float(np.clip(power, 0, 1)), np.nan, EXACT
-        cells, weight, exact = plan_outcomes(setting, plan, self.rate)
-        fitted = estimate(cells, setting.method)
-        power = min(
-            float(weight[(fitted.high < self.threshold) | (fitted.low > self.threshold)].sum()), 1.0
-        )
-        return (
-            (power, np.nan, EXACT)
-            if exact
-            else (power, np.sqrt(power * (1 - power) / len(weight)), SIMULATION)
-        )
+        if (fits := fitted_outcomes(setting, plan, self.rate)) is None:
+            return self.large_sample_power(plan), np.nan, LARGE_SAMPLE
+        (_, low, high), weight, exact = fits
+        power = min(float(weight[(high < self.threshold) | (low > self.threshold)].sum()), 1.0)
+        if exact:
+            return power, np.nan, EXACT
+        return power, np.sqrt(power * (1 - power) / len(weight)), SIMULATION
+
+    def large_sample_power(self, plan: Plan) -> float:
+        null, true, gap = self._large_sample(plan)
+        return float(ndtr((gap - self.setting.method.confidence.z * null) / true))
+
+    def large_sample_units(self, size: float, cluster_pools: int, target: float) -> float:
+        """The pools, or clusters, that a normal test on the link's scale would need."""
+        null, true, gap = self._large_sample(Plan.of(size, cluster_pools, cluster_pools))
+        with np.errstate(over="ignore"):
+            spread = self.setting.method.confidence.z * null + ndtri(target) * true
+            return float(np.ceil((spread / gap) ** 2))
 
     def curve(self, size: Floats, pools: Floats, cluster_pools: int = 1) -> Floats:
         """The power of many plans of one size each."""
@@ -77,11 +83,6 @@ class Power:
         self, size: float, cluster_pools: int, target: float, most: int
     ) -> tuple[int, int] | None:
         """The number of pools that first reaches a power, and that from which it stays there."""
-        null, true, gap = self._large_sample(Plan.of(size, cluster_pools, cluster_pools))
-        with np.errstate(invalid="ignore", over="ignore"):
-            guess = ((self.setting.method.confidence.z * null + ndtri(target) * true) / gap) ** 2
-        if not guess * cluster_pools < 10 * most:
-            return None
 
         def enough(units: int) -> bool:
             return bool(
@@ -89,13 +90,22 @@ class Power:
                 >= target
             )
 
+        # Where pools saturate at one of the two rates, the normal test asks for far too many.
+        guess, few = (
+            self.large_sample_units(size, cluster_pools, target),
+            min(_FEW, max(most // cluster_pools, 1)),
+        )
+        if guess > few and enough(few):
+            guess = few
         if self.by_total:
-            horizon = 3 * int(guess) + 30
+            horizon = 3 * int(min(guess, most)) + 30
             while not (enough(horizon) and enough(horizon // 2)):
                 if horizon > 4 * most:
                     return None
                 horizon *= 2
             return self._across_the_teeth(size, target, horizon)
+        if guess * cluster_pools > 10 * most:
+            return None
         first = stays = fewest(enough, guess, most // cluster_pools)
         if first is None or stays is None:
             return None

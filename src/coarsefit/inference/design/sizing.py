@@ -13,7 +13,7 @@ from coarsefit.inference.design.performance import MOST_UNDEFINED, errors
 from coarsefit.inference.design.plans import Costs, Plan, Setting
 
 CLEAR_WIN = 0.9  # A mix is more work at the bench, so it must cut the error by a tenth.
-_SHORTLIST = 10
+_SHORTLIST, _TROUGHS = 10, 6
 _PENALTY = 1e100
 
 
@@ -44,6 +44,17 @@ class Search:
     def try_single_sizes(self, cluster_pools: Sequence[int]) -> None:
         for each in cluster_pools:
             least_size(self.setting, self.smallest, self.largest, partial(self._score_sizes, each))
+            if self.budget is not None and self.costs.trial and self.scores:
+                self._score_sizes(each, self._dearest_sizes(self.budget, each))
+
+    def _dearest_sizes(self, budget: float, cluster_pools: int) -> Floats:
+        """Under a budget the error is saw-toothed, with a trough where the money is just spent."""
+        units = self.ranked()[0].total // cluster_pools + np.arange(-_TROUGHS, _TROUGHS + 1)
+        left = budget / units[units > 0] - self.costs.cluster
+        sizes = (left / cluster_pools - self.costs.pool) / self.costs.trial
+        if self.setting.hidden.limit == 1:
+            sizes = np.floor(sizes * (1 + 1e-12))
+        return self.setting.tidy_sizes(sizes[(sizes >= self.smallest) & (sizes <= self.largest)])
 
     def try_mixes(self) -> None:
         """Two or three sizes in equal numbers, shortlisted by their large-sample error."""

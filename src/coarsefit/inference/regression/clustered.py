@@ -13,7 +13,7 @@ from coarsefit.arrays import Floats
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.links import Link, choose_link
 from coarsefit.inference.maximum import maximise
-from coarsefit.inference.newton import Objective, Point, climb, profile_limit
+from coarsefit.inference.newton import Objective, Point, Summit, climb, profile, profile_limit
 from coarsefit.inference.normal_spread import centre_for, correlation, population_mean
 from coarsefit.inference.regression.outcomes import PoolOutcomes
 from coarsefit.inference.regression.random_intercept import marginal
@@ -22,7 +22,8 @@ from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 
 LARGEST_SD = 3.0  # Rates 400 times apart, from one sd below the centre to one above.
-_FIRST_ANGLES = (0.2, 0.9)
+_FIRST_ANGLES, _WIDE_ANGLE = (0.2, 0.9), 1.3
+_NO_GAIN = 1e-4
 _MEAN = np.array([1.0, 0.0])
 
 
@@ -43,71 +44,70 @@ def fit_clustered(clusters: Cells, confidence: Confidence) -> Clustered:
     hidden, link = clusters.hidden, choose_link(None, clusters.hidden)
     top = maximise(clusters.merged(np.zeros(clusters.groups, dtype=np.int64), 1))
     outcomes = PoolOutcomes(clusters.rule, hidden, clusters.size, clusters.code, clusters.pools)
-    objective = _in_the_mean(
-        marginal(Study(np.ones((len(clusters.size), 1)), outcomes, link, clusters.group)), link
-    )
+    study = Study(np.ones((len(clusters.size), 1)), outcomes, link, clusters.group)
+    objective = _in_the_mean(marginal(study), link)
     low, high = likelihood.search_range(top.cells)
-    level = link.predictor(np.where(top.inside, top.position, np.minimum(low + np.log(1e7), high)))[
-        0
-    ]
-    starts = [] if top.at_edge[0] else [np.array([level, angle]) for angle in _FIRST_ANGLES]
-    best = max(
-        (climb(objective, x) for x in starts),
-        key=lambda s: s.point.value + 1e-4 * s.converged,
-        default=None,
+    (level,) = link.predictor(
+        np.where(top.inside, top.position, np.minimum(low + np.log(1e7), high))
     )
-
-    quantile = -float(stdtrit(clusters.groups - 1, confidence.tail))
-    drop = -np.log(confidence.alpha) if top.at_edge[0] else student_drop(quantile, clusters.groups)
-    if best is None or not (top.inside[0] or best.point.value > top.loglik[0] + 1e-4):
+    angles = () if top.at_edge[0] else _FIRST_ANGLES
+    summits = [climb(objective, np.array([level, angle])) for angle in angles]
+    best = max(summits, key=lambda s: s.point.value + _NO_GAIN * s.converged, default=None)
+    drop = (
+        -np.log(confidence.alpha) if top.at_edge[0] else student_drop(confidence, clusters.groups)
+    )
+    no_gain = best is None or best.point.value < top.loglik[0] + _NO_GAIN
+    found = Clustered(top.rate[0], loglik=top.loglik[0])
+    if no_gain and not top.inside[0]:
         way = -float(np.sign(top.position[0]))
-        found, x = (
-            Clustered(top.rate[0], loglik=top.loglik[0]),
-            np.array([min(level, 10) - 12 * way, 0.2]),
-        )
-        steps = {way: way * 8 * _MEAN}
-    elif best.converged:
-        x, sd = best.x, abs(LARGEST_SD * np.sin(best.x[1]))
-        sd, rate = sd * (sd > 1e-4), float(link.rate(x[:1])[0])
+        mean, steps = min(level, 10) - 12 * way, {way: 8.0}
+    elif no_gain and _fits_a_wide_spread(objective, level, found.loglik):
+        mean, steps = level, {-1.0: 1.0, 1.0: 1.0}
+    elif best is not None and best.converged:
         variance = np.linalg.pinv(-best.point.hessian, hermitian=True)[0, 0]
         alike = (
             -objective.evaluate(np.array([level, 0.0])).hessian[0, 0] if top.inside[0] else np.nan
         )
-        icc = correlation(link, centre_for(link, rate, sd), sd) if sd else 0.0
-        found = Clustered(
-            rate, loglik=best.point.value, icc=icc, design_effect=variance * alike, sd=sd
-        )
-        steps = {
-            way: way * _MEAN * np.clip(quantile * np.sqrt(abs(variance)), 1e-6, 2)
-            for way in (-1, 1)
-        }
+        found = _at_summit(best, link)._replace(design_effect=variance * alike)
+        mean = best.x[0]
+        steps = dict.fromkeys((-1.0, 1.0), np.clip(np.sqrt(2 * drop * abs(variance)), 1e-6, 2))
     else:
         return Clustered()
-
     ends = {-1.0: -np.inf, 1.0: np.inf}
     for way, step in steps.items():
         if confidence.side != ("lower" if way > 0 else "upper"):
-            # The profile may peak at a small sd or at a large one, so follow both.
-            limits = [
-                profile_limit(
-                    objective,
-                    np.array([x[0], angle]),
-                    _MEAN,
-                    step,
-                    found.loglik - drop,
-                    farthest=12,
-                )
-                for angle in (_FIRST_ANGLES[0], 1.3)
-            ]
-            ends[way] = way * np.fmax(*(way * np.array(limits)))
-    return found._replace(
-        low=link.rate(np.array(ends[-1])).item(), high=link.rate(np.array(ends[1])).item()
-    )
+            ends[way] = _limit(objective, mean, way * step, found.loglik - drop)
+    lower, upper = link.rate(np.array([ends[-1], ends[1]]))
+    return found._replace(low=lower, high=upper)
 
 
-def student_drop(quantile: float, clusters: int) -> float:
+def student_drop(confidence: Confidence, clusters: int) -> float:
     """The drop in the profile that gives Student's interval for normal cluster means."""
+    quantile = stdtrit(clusters - 1, confidence.tail)
     return clusters / 2 * float(np.log1p(quantile**2 / (clusters - 1)))
+
+
+def _fits_a_wide_spread(objective: Objective, level: float, loglik: float) -> bool:
+    """If it does as well as none, the likelihood is a ridge, and no point on it is an estimate."""
+    wide = profile(objective, np.array([level, _WIDE_ANGLE]), _MEAN[::-1])
+    return wide.point.value > loglik - _NO_GAIN
+
+
+def _at_summit(best: Summit, link: Link) -> Clustered:
+    sd, rate = abs(LARGEST_SD * np.sin(best.x[1])), float(link.rate(best.x[:1])[0])
+    if sd <= 1e-4:
+        return Clustered(rate, loglik=best.point.value, icc=0.0, sd=0.0)
+    icc = correlation(link, centre_for(link, rate, sd), sd)
+    return Clustered(rate, loglik=best.point.value, icc=icc, sd=sd)
+
+
+def _limit(objective: Objective, mean: float, step: float, level: float) -> float:
+    """The profile may peak at a small sd or at a large one, so follow both."""
+    limits = [
+        profile_limit(objective, np.array([mean, angle]), _MEAN, step * _MEAN, level, farthest=12)
+        for angle in (_FIRST_ANGLES[0], _WIDE_ANGLE)
+    ]
+    return float(np.fmax.reduce(limits) if step > 0 else np.fmin.reduce(limits))
 
 
 def _in_the_mean(inner: Objective, link: Link) -> Objective:

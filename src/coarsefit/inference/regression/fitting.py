@@ -22,7 +22,8 @@ from coarsefit.model.cells import Cells
 
 _FIRST_SD, _LARGEST_SD = 0.5, 10.0
 _QUADRATURE_ERROR = 1e-4
-_RANDOM_STARTS = 6
+# How far each random start moves the predictor. Few rows can have steep maxima far out.
+_REACHES, _REACHES_FOR_FEW, _FEW_ROWS = (3,) * 6, (3, 10, 30) * 8, 300
 
 
 def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
@@ -60,8 +61,10 @@ def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:
     yield level * constant
     if not concave:
         yield from ((level + shift) * constant for shift in (-2, 2))
-        for shift in np.random.default_rng(0).normal(size=(_RANDOM_STARTS, len(constant))):
-            yield level * constant + 3 * shift / max(np.abs(matrix @ shift).max(), 1e-300)
+        generator = np.random.default_rng(0)
+        for reach in _REACHES_FOR_FEW if len(matrix) <= _FEW_ROWS else _REACHES:
+            shift = generator.normal(size=len(constant))
+            yield level * constant + reach * shift / max(np.abs(matrix @ shift).max(), 1e-300)
 
 
 def _best_marginal(study: Study, starts: list[Floats]) -> tuple[Objective, Summit, bool]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtr, stdtr, stdtrit
+from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
 from coarsefit.arrays import Floats
 from coarsefit.inference.confidence import Confidence
@@ -19,10 +19,14 @@ from coarsefit.inference.newton import (
 )
 from coarsefit.inference.normal_spread import population_mean
 from coarsefit.inference.regression.basis import Basis, leans_on
+from coarsefit.inference.regression.influence import Influence
 from coarsefit.inference.regression.separation import Separation
 from coarsefit.inference.regression.study import Study
 
 _MOST_PROFILED = 200
+_FEWEST_CLUSTERS = 1.5
+_BRANCHES = 4
+_PLATEAU = 150  # A profile that holds up until some predictor is this large has levelled off.
 
 
 class Contrasts(NamedTuple):
@@ -76,20 +80,39 @@ class Model:
         """The expected information, where it is simple to have; else the observed one serves."""
         return None if self.random else self.study.expected_information(self.summit.x)
 
+    @property
+    def spread_unknown(self) -> bool:
+        """Whether the sd stayed where it was put, since none at all fits as well."""
+        return self.sd > 0.05 and self.loglik < self.fixed_loglik + 1e-6
+
+    @cached_property
+    def _bread(self) -> Floats:
+        held = complement(self._padded(self.separation.free.T))
+        information = -self.summit.point.hessian if self.expected is None else self.expected
+        inverse = np.linalg.pinv(held.T @ information @ held, rtol=1e-15, hermitian=True)
+        return held @ inverse @ held.T
+
     @cached_property
     def covariance(self) -> Floats:
         """Of the parameters, in the directions that are not free."""
-        held = complement(self._padded(self.separation.free.T))
-        information = -self.summit.point.hessian if self.expected is None else self.expected
-        bread = (
-            held @ np.linalg.pinv(held.T @ information @ held, rtol=1e-15, hermitian=True) @ held.T
-        )
         if not self.robust:
-            return bread
-        pulls = self.study.cluster_scores(self.summit.x) @ bread
-        return (
-            pulls.T @ pulls * (self.clusters / (self.clusters - 1) if self.clusters > 1 else np.nan)
-        )
+            return self._bread
+        pulls = self.study.cluster_scores(self.summit.x) @ self._bread
+        factor = self.clusters / (self.clusters - 1) if self.clusters > 1 else np.nan
+        return pulls.T @ pulls * factor
+
+    @cached_property
+    def _influence(self) -> Influence:
+        return Influence.of(self.study, self.summit.x, self._bread)
+
+    def support(self, rows: Floats) -> Floats:
+        """The clusters on which each contrast's error rests; NaN where a sandwich gives none."""
+        if not (self.robust and self.summit.converged):
+            return np.full(len(rows), self.clusters or np.inf)
+        vectors = rows @ self.basis.expand
+        effective = self._influence.effective_clusters(vectors)
+        own, plain = ((vectors @ v * vectors).sum(axis=1) for v in (self.covariance, self._bread))
+        return np.where((effective > _FEWEST_CLUSTERS) & (own > 1e-10 * plain), effective, np.nan)
 
     def quantile(self, confidence: Confidence) -> float:
         """Variation between clusters is known only as well as their number allows: Student's t."""
@@ -97,31 +120,31 @@ class Model:
             -float(stdtrit(self.clusters - 1, confidence.tail)) if self.clusters else confidence.z
         )
 
-    def contrasts(self, rows: Floats, confidence: Confidence, profiled: bool = False) -> Contrasts:
-        """Linear combinations of the coefficients. An infinite one gets its one profile limit."""
-        vectors = rows @ self.basis.expand
-        sign = np.where(self.basis.sees(rows), self.separation.signs(vectors), np.nan)
-        vectors = self._padded(vectors)
+    def contrasts(
+        self, rows: Floats, confidence: Confidence, profiled: bool = False, rates: bool = False
+    ) -> Contrasts:
+        """Linear combinations of the coefficients. An infinite one gets its one profile limit.
+
+        For `rates`, which are predictions, that limit has the cut-off that `fit` uses at an edge.
+        """
         if not self.summit.converged:
             return Contrasts(*np.full((5, len(rows)), np.nan))
-        estimate = np.where(
-            sign == 0, vectors @ self.summit.x, np.where(sign == 0, 1, sign) * np.inf
-        )
-        se = np.where(
-            sign == 0,
-            np.sqrt(np.maximum((vectors @ self.covariance * vectors).sum(axis=1), 0)),
-            np.nan,
-        )
-        margin = self.quantile(confidence) * se
+        vectors = rows @ self.basis.expand
+        sign = np.where(self.basis.sees(rows), self.separation.signs(vectors), np.nan)
+        vectors, finite, freedom = self._padded(vectors), sign == 0, self.support(rows) - 1
+        estimate = np.where(finite, vectors @ self.summit.x, np.where(finite, 1, sign) * np.inf)
+        variance = np.maximum((vectors @ self.covariance * vectors).sum(axis=1), 0)
+        se = np.where(finite & ~np.isnan(freedom), np.sqrt(variance), np.nan)
+        margin = -stdtrit(freedom, confidence.tail) * se
         with np.errstate(divide="ignore", invalid="ignore"):
-            score = -np.abs(estimate / se)
-        p_value = 2 * (stdtr(self.clusters - 1, score) if self.clusters else ndtr(score))
+            p_value = 2 * stdtr(freedom, -np.abs(estimate / se))
         found = np.array([estimate, se, estimate - margin, estimate + margin, p_value])
         chosen = np.flatnonzero((np.abs(sign) == 1) | (profiled & (se > 0)))
         distinct, which = np.unique(vectors[chosen], axis=0, return_inverse=True)
+        drop = -np.log(confidence.alpha) if self.at_edge or rates else confidence.z**2 / 2
         for i, vector in enumerate(distinct if profiled else distinct[:_MOST_PROFILED]):
             same = chosen[which.ravel() == i]
-            found[2:, same] = np.array(self._profile(vector, sign[same[0]], confidence))[:, None]
+            found[2:, same] = np.array(self._profile(vector, sign[same[0]], drop))[:, None]
         return Contrasts(*found)
 
     def population(self, rows: Floats, confidence: Confidence) -> Floats:
@@ -161,7 +184,7 @@ class Model:
 
     def spread(self, confidence: Confidence, profiled: bool) -> Contrasts:
         """The sd, with a test that it is 0. Near 0 only a profile gives a sound interval."""
-        if not self.summit.converged:
+        if not self.summit.converged or self.spread_unknown:
             return Contrasts(*np.full((5, 1), np.nan))
         sd, se = self.sd, np.sqrt(max(self.covariance[-1, -1], 0))
         gain = max(self.loglik - self.fixed_loglik, 0)
@@ -194,16 +217,19 @@ class Model:
         if not freedom or not self.summit.converged:
             return np.nan, freedom, np.nan
         if self.robust:
-            if freedom >= self.clusters or leans_on(dropped, self.separation.free).any():
+            own = np.eye(len(kept))[~kept.any(axis=1)]
+            support = self.support(own[self.basis.sees(own)]).min(initial=self.clusters)
+            if (
+                freedom >= self.clusters
+                or leans_on(dropped, self.separation.free).any()
+                or np.isnan(support)
+            ):
                 return np.nan, freedom, np.nan
             values = vectors @ self.summit.x
             wald = float(values @ np.linalg.pinv(vectors @ self.covariance @ vectors.T) @ values)
             rest = self.clusters - freedom
-            return (
-                wald,
-                freedom,
-                float(fdtrc(freedom, rest, wald * rest / freedom / (self.clusters - 1))),
-            )
+            ratio = wald * rest / freedom / (self.clusters - 1)
+            return wald, freedom, float(fdtrc(freedom, min(rest, support - 1), ratio))
         within = complement(vectors)
         smaller = highest(
             self.objective.within(0 * self.summit.x, within), [x @ within for x in self.starts]
@@ -218,11 +244,8 @@ class Model:
     def _padded(self, vectors: Floats) -> Floats:
         return np.c_[vectors, np.zeros(len(vectors))] if self.random else vectors
 
-    def _profile(
-        self, vector: Floats, sign: float, confidence: Confidence
-    ) -> tuple[float, float, float]:
+    def _profile(self, vector: Floats, sign: float, drop: float) -> tuple[float, float, float]:
         """The profile limits of a contrast, and the likelihood-ratio p-value of its being 0."""
-        drop = -np.log(confidence.alpha) if self.at_edge else confidence.z**2 / 2
         if sign:
             free = self._padded(self.separation.free.T)
             step = free.T @ (free @ vector)
@@ -231,21 +254,39 @@ class Model:
             step *= max(1 / self.objective.reach(step), way_back / 30)
         else:
             step = self.covariance @ vector
-            step *= confidence.z / np.sqrt(vector @ step)
-        top = self.summit.x
+            step *= np.sqrt(2 * drop / (vector @ step))
         low, high = (
-            side * np.inf
-            if side == sign
-            else profile_limit(
-                self.objective, top, vector, side * step, self.loglik - drop, self._off_zero
-            )
+            side * np.inf if side == sign else self._limit(vector, side * step, self.loglik - drop)
             for side in (-1, 1)
         )
-        at_zero = profile(
-            self.objective, self._off_zero(top - step * (vector @ top) / (vector @ step)), vector
-        )
+        at_zero = self._best_at(vector, step, 0.0)
         gain = max(self.loglik - at_zero.point.value, 0) if at_zero.converged else np.nan
         return low, high, float(chdtrc(1, 2 * gain))
+
+    def _limit(self, vector: Floats, step: Floats, level: float) -> float:
+        """With several maxima, another may still be above the level where one has fallen to it."""
+        top = self.summit.x
+        for _ in range(_BRANCHES):
+            limit = profile_limit(self.objective, top, vector, step, level, self._off_zero)
+            if len(self.starts) == 1 or not np.isfinite(limit):
+                return limit
+            other = self._best_at(vector, step, limit)
+            if self.objective.reach(other.x) > _PLATEAU:
+                return float(np.sign(vector @ step) * np.inf)
+            if other.point.value < level + 1e-4:
+                return limit
+            top = other.x
+            # The other branch may run far out, along a line on which the coefficients keep pace.
+            along = top / (vector @ top)
+            step = along * (vector @ step) if self.objective.reach(top) > 20 else step
+        return np.nan
+
+    def _best_at(self, vector: Floats, step: Floats, value: float) -> Summit:
+        """The highest point found, from every start, among those where a contrast has a value."""
+        starts = [self.summit.x, *self.starts[1:]]
+        moved = (x + step * (value - vector @ x) / (vector @ step) for x in starts)
+        summits = [profile(self.objective, self._off_zero(x), vector) for x in moved]
+        return max(summits, key=lambda summit: np.nan_to_num(summit.point.value, nan=-np.inf))
 
     def _off_zero(self, x: Floats) -> Floats:
         """An sd of exactly 0 is a turning point whatever the coefficients, so start beside it."""

@@ -34,15 +34,11 @@ class Study:
         spans = [
             slice(starts[run[0]], starts[run[-1] + 1]) for run in blocks(np.diff(starts), rows)
         ]
-        return [
-            Study(
-                self.matrix[s],
-                self.outcomes.take(s),
-                self.link,
-                None if self.cluster is None else self.cluster[s],
-            )
-            for s in spans
-        ]
+        return list(map(self.part, spans))
+
+    def part(self, rows: slice) -> "Study":
+        cluster = None if self.cluster is None else self.cluster[rows]
+        return Study(self.matrix[rows], self.outcomes.take(rows), self.link, cluster)
 
     @cached_property
     def _pieces(self) -> list["Study"]:
@@ -89,6 +85,11 @@ class Study:
                 each * self.link.bend(predictor)[1] ** 2 if self.link.bend else each
             )
         return total
+
+    def information(self, coefficients: Floats) -> Floats:
+        """The expected information where it is simple to have, and otherwise the observed."""
+        expected = self.expected_information(coefficients)
+        return -self._evaluate(coefficients).hessian if expected is None else expected
 
     def cluster_scores(self, coefficients: Floats) -> Floats:
         return np.concatenate(

@@ -12,6 +12,7 @@ from coarsefit.jobs.calling import settings_of
 from coarsefit.jobs.design.study import Study
 from coarsefit.jobs.results import Results
 from coarsefit.model.groups import Groups
+from coarsefit.model.reports import Origin
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import design as design_view
 from coarsefit.views.design import Chart
@@ -19,6 +20,8 @@ from coarsefit.views.view import View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_UNSCALED = "--per scales only the output. To give a rate or a width per 1,000, write 2/1000."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,8 @@ class Design:
     cost_variance: float | None = None
     power: float | None = None
     first_pools: int | None = None
+    large_sample_power: float | None = None
+    large_sample_pools: int | None = None
     probability: float | None = None
     any_positive: float | None = None
     false_alarm: float | None = None
@@ -126,4 +131,5 @@ def answer(
         **more,
         answer=sentence[0].upper() + sentence[1:],
     )
-    return Designs(ResultTable(settings, Groups(count=len(rows)), columns), chart=chart)
+    origin = Origin(remarks=(_UNSCALED,) if study.per != 1 else ())
+    return Designs(ResultTable(settings, Groups(count=len(rows)), columns, origin), chart=chart)

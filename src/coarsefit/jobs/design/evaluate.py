@@ -106,7 +106,7 @@ def _verdict(row: dict[str, Any]) -> str:
     large = "large-sample " if row["method"] == performance.LARGE_SAMPLE else ""
     covers = "" if large else f" and covers the rate {numbers.percent(row['coverage'])} of the time"
     finite = (
-        " Figures leave out that outcome, whose estimate is infinite."
+        " The RMSE and the width leave out that outcome, whose estimate is infinite."
         if "amount" in row and row["all_positive"] > 1e-6
         else ""
     )

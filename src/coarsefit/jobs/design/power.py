@@ -43,7 +43,7 @@ def power(
     max_pools: int | str = limits.DESIGN_POOLS,
     max_size: int | str | None = None,
     max_amount: Number | None = None,
-    interval: str = "exact",
+    interval: str | None = None,
     level: float = 0.95,
     side: str | None = None,
     **options: Unpack[StudyOptions],
@@ -65,7 +65,8 @@ def power(
         else POISSON
     )
     limit, goal = one_rate(threshold, hidden, "threshold"), target(power, "power")
-    rates = Study.of(rate, hidden, **options).rates
+    outline = Study.of(rate, hidden, **options)
+    rates, interval = outline.rates, interval or (None if outline.setting.icc else "exact")
     if rates[0] <= limit <= rates[-1]:
         raise InputError(
             "No study can show that the rate is on one side of --threshold if it may be at the "
@@ -139,13 +140,18 @@ def _row(study: Study, test: Power, plan: Plan, goal: float) -> dict[str, Any]:
         if study.setting.icc
         else performance.errors(study.setting, [plan], [test.rate])[0].item()
     )
-    fields = {
+    fields: dict[str, Any] = {
         "power": value,
         "power_se": se,
         "bias": bias * study.per,
         "method": method,
         "of": plan,
     }
+    if study.setting.icc:
+        fields["large_sample_power"] = test.large_sample_power(plan)
+        if goal:
+            units = test.large_sample_units(plan.sizes[0], plan.cluster_pools, goal)
+            fields["large_sample_pools"] = units * plan.cluster_pools
     return plan_fields(study, plan, test.rate, value >= goal) | fields
 
 
@@ -182,7 +188,10 @@ def _sentence(study: Study, test: Power, row: dict[str, Any], goal: float, solve
         f"the {notes.INTERVALS[method.interval]} "
         f"{numbers.level_name({'level': method.confidence.level, 'side': method.confidence.side})}"
     )
-    tool = "a large-sample test" if study.setting.icc else tool
+    if study.setting.icc:
+        tool = (
+            "a large-sample test" if row["method"] == performance.LARGE_SAMPLE else "fit --cluster"
+        )
     claim = (
         f"show with {tool} that the rate is {'above' if test.side > 0 else 'below'} "
         f"{study.scaled(test.threshold)}"

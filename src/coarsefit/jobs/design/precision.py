@@ -20,6 +20,8 @@ from coarsefit.model.validity import choose_hidden
 from coarsefit.views import numbers
 from coarsefit.views.design import Chart
 
+_FAR_WORSE = 10  # Another size that needs this many times the pools is no alternative.
+
 
 @recorded
 def precision(
@@ -42,6 +44,11 @@ def precision(
             option="width",
         )
     goal = positive(relative_width if width is None else width, "The width", "width")
+    if width is not None and goal >= study.setting.hidden.limit:
+        raise InputError(
+            f"--width must be below 1, not {goal:g}. For 2 in 1,000, write 0.002 or 2/1000.",
+            option="width",
+        )
     setting, own, each = study.setting, study.one_size(amount if size is None else size), study.each
     most = max(count_pools(max_pools, "max-pools") // each, 1)
     # The width, and the width over the rate, each have a single trough: a range is worst at an end.
@@ -71,6 +78,8 @@ def precision(
             clusters.variance(setting, one, r) * (2 * setting.method.confidence.z / allowed(r)) ** 2
             for r in rates
         )
+        if size != own and guess > _FAR_WORSE * (first["units"] + 10):
+            return {"status": "unreachable"}
         units = fewest(lambda n: excess(size, n)[0] <= 1, guess, most)
         plan, worst = Plan.of(size, (units or most) * each, each), excess(size, units or most)[1]
         found = performance.evaluate(setting, plan, worst)
@@ -83,10 +92,13 @@ def precision(
     first = solve(own)
     others = (
         [row for other in neighbours(setting, own) if (row := solve(other))["status"] == "ok"]
-        if first["method"] != performance.SIMULATION
+        if first["method"] != performance.SIMULATION or setting.icc
         else []
     )
-    plan, large = Plan.of(own, first["pools"], each), ("in large samples " if setting.icc else "")
+    plan, large = (
+        Plan.of(own, first["pools"], each),
+        ("in large samples " if first["method"] == performance.LARGE_SAMPLE else ""),
+    )
     achieved = f"{large}a mean width of {numbers.figure(first['width'], 3)} {study.at_rates()}"
     sentence = f"use {study.describe(plan)}, which give {achieved}."
     if first["status"] != "ok":

@@ -205,9 +205,11 @@ def _sentence(study: Study, search: Search, plan: Plan, row: dict[str, Any], lar
     worst = "at worst " if len(study.rates) > 1 else ""
     sentence = (
         f"use {study.describe(plan)}: {study.at_rates()} the "
-        f"{'large-sample ' if setting.icc else ''}RMSE is "
+        f"{'large-sample ' if row['method'] == performance.LARGE_SAMPLE else ''}RMSE is "
         f"{worst}{numbers.percent(row['relative_error'])} of the rate.{capped}"
     )
+    if setting.icc:
+        sentence += " Plans in clusters are ranked by their large-sample error."
     if (
         search.budget is None
         and len(study.rates) == 1

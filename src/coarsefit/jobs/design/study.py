@@ -69,6 +69,8 @@ class Study:
             specificity=options.get("specificity"),
         )
         setting = Setting(rule, hidden, method or Method(), icc, form, seed)
+        if icc:
+            setting.method.require_default("icc")
         return cls(setting, _rates(rate, hidden), each, scale(options.get("per", 1)))
 
     @property
@@ -136,7 +138,7 @@ class Study:
             for s, n in zip(plan.sizes, plan.pools, strict=True)
         ]
         grouped = (
-            f", in {plan.clusters:,.0f} clusters of {plan.cluster_pools}"
+            f" (in {plan.clusters:,.0f} clusters of {plan.cluster_pools})"
             if plan.cluster_pools > 1
             else ""
         )

@@ -1,0 +1,117 @@
+"""What `fit --cluster` makes of simulated studies, a thousand at once.
+
+A cluster has few possible outcomes. Their log-probabilities are tabulated once, on a grid of the
+mean rate and the sd, and a study's whole likelihood surface is then one matrix product.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coarsefit.arrays import Floats
+from coarsefit.inference.design import clusters
+from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.links import Link, choose_link
+from coarsefit.inference.normal_spread import population_mean
+from coarsefit.inference.regression.clustered import LARGEST_SD, student_drop
+from coarsefit.model import likelihood
+from coarsefit.model.cells import Cells
+
+STUDIES = 1_000
+_MOST_OUTCOMES = 1_000
+_LARGE = 0.02  # With a relative error below this, a study counts as a large sample.
+# Offsets from the true mean, on the link's scale. Whatever a study's precision, a few of them
+# fall within a standard error.
+_OFFSETS = 0.02 * np.sinh(np.linspace(-7.2, 7.2, 145))
+_SDS = np.linspace(0, LARGEST_SD, 31)
+_STEP = 0.05
+
+
+def draw_studies(setting: Setting, plan: Plan, rate: float) -> tuple[Cells, Floats]:
+    """A cluster's outcomes, and how many clusters of each study gave each of them."""
+    cells, chance = _outcomes(setting, plan.sizes[0], plan.cluster_pools, rate)
+    generator = np.random.default_rng(setting.seed)
+    return cells, generator.multinomial(int(plan.clusters), chance, STUDIES).astype(np.float64)
+
+
+def simulated_fits(setting: Setting, plan: Plan, rate: float) -> Floats | None:
+    """Rows of (rate, low, high); None where the large-sample figures must serve instead."""
+    error = np.sqrt(clusters.variance(setting, plan, rate))
+    if not _LARGE * rate < error < np.inf:
+        return None
+    cells, counts = draw_studies(setting, plan, rate)
+    if cells.groups > _MOST_OUTCOMES:
+        return None
+    link, confidence = choose_link(None, setting.hidden), setting.method.confidence
+    logs = _surface(setting, plan.sizes[0], plan.cluster_pools, rate)
+    profile = (counts.astype(np.float32) @ logs).reshape(STUDIES, len(_SDS), -1).max(axis=1)
+    best, below = _peaks(profile.astype(np.float64))
+    edge = (counts @ cells.loud() == 0) | (best == np.inf)
+    # One cluster shows nothing of how clusters vary, so it rules out no rate.
+    drop = student_drop(confidence, int(plan.clusters)) if plan.clusters > 1 else np.inf
+    drops = np.where(edge & (plan.clusters > 1), -np.log(confidence.alpha), drop)
+    excess = np.sqrt(drops)[:, None] - np.sqrt(below)
+    ends = np.array([best, _first_accepted(excess), -_first_accepted(excess[:, ::-1])])
+    ends[1, :] = -np.inf if confidence.side == "upper" else ends[1]
+    ends[2, :] = np.inf if confidence.side == "lower" else ends[2]
+    return link.rate(link.of_rate(np.array([rate])) + ends)
+
+
+@lru_cache(maxsize=16)
+def _outcomes(setting: Setting, size: float, pools: int, rate: float) -> tuple[Cells, Floats]:
+    """The outcomes of one cluster that a simulation could meet, with their probabilities."""
+    cells, chance, _ = clusters.cluster_outcomes(setting, size, pools, rate)
+    likely = np.flatnonzero(chance > 1e-9 * min(chance.max(), 1 - chance.max()))
+    return cells.take(likely), chance[likely] / chance[likely].sum()
+
+
+@lru_cache(maxsize=16)
+def _surface(setting: Setting, size: float, pools: int, rate: float) -> NDArray[np.float32]:
+    """Each outcome's log-probability, less its largest, with axes (outcomes, sds * means)."""
+    cells, link = _outcomes(setting, size, pools, rate)[0], choose_link(None, setting.hidden)
+    means = link.of_rate(np.array([rate])) + _OFFSETS
+    lattice = np.arange(means[0] - 25, means[-1] + 25, _STEP)
+    (alike,), (logs,) = (
+        likelihood.tabulate(cells, link.position(at), likelihood.log_chances)
+        for at in (means, lattice)
+    )
+    top = logs.max(axis=1, keepdims=True)
+    chances, columns = np.exp(logs - top), [alike - top]
+    for sd in _SDS[1:]:
+        weight = np.exp(-(((lattice[:, None] - _centres(link, means, sd)) / sd) ** 2) / 2)
+        columns.append(np.log(chances @ (weight / weight.sum(axis=0)) + 1e-300))
+    return np.asarray(np.maximum(np.concatenate(columns, axis=1), -1e6), dtype=np.float32)
+
+
+def _centres(link: Link, means: Floats, sd: float) -> Floats:
+    """The centres that give population means, both on the link's scale."""
+    centres = np.arange(means[0] - 6, means[-1] + 6, 2 * _STEP)
+    reached = population_mean(link, centres, sd).value
+    reached = link.of_rate(np.minimum(reached, link.hidden.limit * (1 - 1e-15)))
+    return np.asarray(np.interp(means, reached, centres))
+
+
+def _peaks(profile: Floats) -> tuple[Floats, Floats]:
+    """Each row's peak, by a parabola through its best three, and every point's drop from it."""
+    highest = profile.argmax(axis=1)
+    inside = (profile[:, 0] < profile.max(axis=1) - 1e-3) & (
+        profile[:, -1] < profile.max(axis=1) - 1e-3
+    )
+    near = np.clip(highest, 1, len(_OFFSETS) - 2)[:, None] + np.arange(-1, 2)
+    (x0, x1, x2), (y0, y1, y2) = _OFFSETS[near].T, np.take_along_axis(profile, near, 1).T
+    left, right = (y1 - y0) / (x1 - x0), (y2 - y1) / (x2 - x1)
+    bend = np.minimum((right - left) / (x2 - x0), -1e-12)
+    shift = np.where(inside, -(left + bend * (x1 - x0)) / bend / 2, 0)
+    boundary = np.where(profile[:, 0] > profile[:, -1], -np.inf, np.inf)
+    top = profile.max(axis=1) - bend * shift**2
+    return np.where(inside, x1 + shift, boundary), top[:, None] - profile
+
+
+def _first_accepted(excess: Floats) -> Floats:
+    """The offset at which each row first rises above 0."""
+    first = (excess > 0).argmax(axis=1)
+    before, after = np.take_along_axis(excess, np.c_[first - 1, first], 1).T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        crossing = _OFFSETS[first] - np.diff(_OFFSETS)[first - 1] * after / (after - before)
+    return np.where(first > 0, crossing, -np.inf)
