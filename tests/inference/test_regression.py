@@ -191,7 +191,7 @@ def test_separation_in_both_directions_and_a_baseline_with_no_positives():
     none, _, every = found.predict(frame)
     assert (none.rate, none.high, none.status) == (
         0,
-        close(-math.expm1(-(Z**2) / 90), 1e-6),
+        close(1 - 0.05 ** (1 / 45), 1e-6),
         "at-zero",
     )
     assert (every.rate, every.status) == (1, "at-limit")

@@ -45,6 +45,7 @@ class _Turns(NamedTuple):
 
 def survey(cells: Cells, depth: float) -> Landscape:
     """The landscape of groups that all have pools, down to `depth` below each maximum."""
+    cells = cells.condensed
     with np.errstate(divide="ignore"):
         zero, limit = (cells.total(np.log(cells.chances.at_boundary(end))) for end in (False, True))
     if cells.chances.concave:

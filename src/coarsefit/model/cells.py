@@ -87,6 +87,25 @@ class Cells:
             pools=sum_by(self.stratum, self.pools, 0),
         )
 
+    @cached_property
+    def condensed(self) -> "Cells":
+        """Fewer cells with the same likelihood, and good for nothing else.
+
+        Pools that are known to hold no success are as one pool of their whole size.
+        """
+        if not self.chances.concave:
+            return self
+        _, weight, _, high = self.chances.layers
+        empty = (high[0] == 0) & (weight[0] == 1)
+        size, pools = self.size.copy(), self.pools.copy()
+        kept, first = ~empty, np.flatnonzero(empty)
+        first = first[run_starts(self.group[first])]
+        size[first] = self.total(self.size * empty)[self.group[first]]
+        pools[first], kept[first] = 1, True
+        return replace(
+            self, group=self.group[kept], size=size[kept], code=self.code[kept], pools=pools[kept]
+        )
+
     def total(self, per_pool: Floats | float = 1.0) -> Floats:
         """Each group's sum over its pools of a value that is given for each cell."""
         return sum_by(self.group, self.pools * per_pool, self.groups)

@@ -207,7 +207,10 @@ class Rows:
 
     def key(self, field: Field, strict: bool = True) -> Key:
         """Labels for every row. A date that cannot be read is refused if `strict`, else blank."""
-        texts = self.texts(field)
+        texts, cells = self.texts(field), self._tally[slot(field.column)]
+        plain = not field.part and "dates" not in self.options
+        if plain and cells.dtype.is_integer() and not cells.has_nulls():
+            return Key(texts.distinct.to_list(), texts.index, ordered=True)  # Already in order.
         days = (
             self._date_labels(field, texts.distinct)
             if field.part
@@ -284,6 +287,8 @@ def _factorise(cells: pl.Series) -> tuple[pl.Series, Ints]:
 
 
 def _as_text(values: pl.Series) -> pl.Series:
+    if values.dtype.is_integer():
+        return values.cast(pl.String).fill_null("")
     if values.dtype.is_float():
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
     text = (

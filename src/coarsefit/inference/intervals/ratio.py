@@ -31,7 +31,7 @@ def _limits(top: Maximum, drop: Floats) -> Limits:
 
 def positions_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats]:
     """The first and last position within the drop, and the number of pieces between them."""
-    cells, land = top.cells, top.landscape
+    cells, land = top.cells.condensed, top.landscape
     level = top.loglik - drop
     accepted = land.value >= level[land.group]
     opens = accepted & (run_starts(land.group) | ~np.roll(accepted, 1))
