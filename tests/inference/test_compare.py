@@ -163,3 +163,17 @@ def test_a_week_without_the_chosen_species_has_an_index_of_0():
     found = cf.vector_index(pools, species="species", by="week", total_nights=1, where="species=b")
     assert [(index.caught, index.vector_index) for index in found] == [(9, 0), (0, 0)]
     assert [each.species for each in found[1].species] == ["b"]
+
+
+@pytest.mark.parametrize("effort", [{"trap": "trap"}, {"catches": CATCHES}])
+def test_the_species_rows_add_up_to_the_index(effort):
+    options = {"species": "species", "nights": "nights", **effort}
+    whole = cf.vector_index(POOLS, by="week", **options)[0]
+    parts = cf.vector_index(POOLS, by=["week", "Species"], **options)[:2]
+    assert [part.nights for part in parts] == [whole.nights] * 2
+    assert sum(part.vector_index for part in parts) == close(whole.vector_index)
+
+
+def test_a_default_baseline_with_no_positive_pool_is_pointed_out():
+    pools = pl.DataFrame({"g": list("abb"), "size": 5, "result": [0, 1, 0]})
+    assert "Choose another with --baseline" in str(cf.compare(pools, between="g"))

@@ -416,3 +416,10 @@ def test_a_profile_that_levels_off_on_another_branch_has_no_limit():
         height += stats.bernoulli.logpmf(part["result"].to_numpy(), chance).sum(axis=1).max()
     assert height > found.loglik - Z**2 / 2
     assert found.terms["x"].high == math.inf
+
+
+def test_a_date_part_is_not_mistaken_for_a_column_of_its_name():
+    frame = pl.read_csv(EXAMPLES / "mosquitoes.csv").with_columns(week=pl.col("size") % 3)
+    part, spelled = (cf.regress(frame, formula=f) for f in ("~ date:week", "~ week(date)"))
+    assert part.loglik == spelled.loglik
+    assert len(cf.regress(frame, formula="~ species:week")) == 3

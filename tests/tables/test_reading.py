@@ -187,3 +187,48 @@ def test_too_many_groups_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "GROUPS", 3)
     with pytest.raises(cf.InputError, match="4 groups, past the limit"):
         cf.read(EXAMPLES / "mosquitoes.csv", by="site")
+
+
+@pytest.mark.parametrize("bound", ["37,5", "37.5", "3.75e1"])
+def test_a_bound_is_compared_as_a_number(write, bound):
+    path = write("size;result;ct\n10;1;8,5\n10;1;20,1\n10;0;37,25\n10;0;40\n")
+    assert cf.read(path, where=f"ct<={bound}").pools == 3
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [("size>=1,000", "ambiguous"), ("size>=3O", "not a number"), ("date>=2024", "date:year")],
+)
+def test_a_doubtful_bound_is_refused(where, message):
+    with pytest.raises(cf.InputError, match=message):
+        cf.read(EXAMPLES / "mosquitoes.csv", where=where)
+
+
+def test_a_date_bound_follows_the_columns_order(write):
+    path = write("date,size,result\n7/30/2025,5,0\n8/2/2025,5,1\n")
+    assert cf.read(path, where="date>=8/1/2025").histogram == {"positive": 1}
+
+
+def test_a_dilution_multiplies_the_amount(write):
+    path = write("Dilution,volume,positive\n1/10,0.5,3\n0.01,0.5,1\n1E-03,0.5,0\n")
+    options = {"amount": "volume", "positives": "positive", "pools": 3}
+    typed = cf.fit(positives=[3, 1, 0], pools=3, amount=[0.05, 0.005, 0.0005])
+    assert cf.fit(path, dilution="Dilution", **options).rate == pytest.approx(typed.rate)
+    assert "add --dilution Dilution" in str(cf.fit(path, **options))
+    with pytest.raises(cf.InputError, match=r"0\.01 or 1/100"):
+        cf.fit(path, dilution=100, **options)
+
+
+@pytest.mark.parametrize(
+    ("job", "option"), [(cf.fit, "cluster"), (cf.check, "cluster"), (cf.compare, "between")]
+)
+def test_a_column_cannot_both_group_and_divide_the_groups(job, option):
+    with pytest.raises(cf.InputError, match="leave that out of --by"):
+        job(EXAMPLES / "mosquitoes.csv", by="site", **{option: "Site"})
+
+
+def test_a_result_is_found_by_its_labels():
+    fits = cf.fit(EXAMPLES / "mosquitoes.csv", by=["site", "species"], sensitivity="95%")
+    assert fits["Meadow", "Culex pipiens"] == fits[2]
+    with pytest.raises(KeyError):
+        fits["Meadow"]

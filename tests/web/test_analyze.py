@@ -173,3 +173,10 @@ def test_the_design_questions(page):
         page.select_option("#design-question", question)
         page.get_by_role("button", name="Answer").click()
         expect(page.locator("#design-answer .title")).to_contain_text(words)
+
+
+def test_a_plate_sheet_gets_its_dilution_and_its_rule(page, write):
+    text = "Dilution,Volume (mL),Count\n0.1,0.5,TNTC\n0.001,0.5,100\n"
+    page.set_input_files("#file", write(text))
+    expect(page.locator(TABLE)).to_contain_text("200,000")
+    expect(page.locator("#file-detail")).to_have_value("250")

@@ -93,7 +93,7 @@ def test_the_tolerance_on_both_sides(page):
     for estimate, alarm in (("0.625001", "0.859374"), ("0.624999", "0.859376")):
         answer(page, estimate, alarm).to_have_text(RIGHT)
     for estimate in ("0.6250011", "0.6249989"):
-        answer(page, estimate, "55/64").to_contain_text("estimate is not yet")
+        answer(page, estimate, "55/64").to_contain_text("estimate is close, but")
     for alarm in ("0.8593761", "0.8593739"):
         answer(page, "5/8", alarm).to_contain_text("within 0.000001")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from coarsefit.tables.options import NumberOrColumn
+from coarsefit.tables.options import VALUES, NumberOrColumn
 
 _DATA, _READING, _OUTPUT = (
     Group("Data", sort_key=2),
@@ -57,6 +57,8 @@ class Data(RuleWords):
     "Trials per pool: a column or a number."
     amount: str | None = None
     "Volume, mass or dose per pool: a column or a number."
+    dilution: str | None = None
+    "The share of an amount that is sample, such as 0.01: a column or a number."
     report: str | None = None
     "The column of reports."
     freq: str | None = None
@@ -95,8 +97,7 @@ class Data(RuleWords):
     "What to do with a last line that looks cut off: skip or keep."
 
     def options(self) -> dict[str, Any]:
-        either = ("size", "amount", "freq", "positives", "pools")
-        return {n: NumberOrColumn(v) if n in either else v for n, v in super().options().items()}
+        return {n: NumberOrColumn(v) if n in VALUES else v for n, v in super().options().items()}
 
 
 @Parameter(name="*", group=_OUTPUT)

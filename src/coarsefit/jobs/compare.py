@@ -126,7 +126,13 @@ def compare(
         "notes": note_lists(marks, count),
     }
     settings = settings_of(cells.rule, method, per, between=between, baseline=key.labels[base])
-    return Comparisons(ResultTable(settings, merged.groups, columns, fine.origin))
+    origin = fine.origin
+    if baseline is None and not cells.loud()[key.index == base].any():
+        origin = origin.remarking(
+            f"The baseline, {quoted(key.labels[base])}, has no positive pool, so no ratio is "
+            "finite. Choose another with --baseline."
+        )
+    return Comparisons(ResultTable(settings, merged.groups, columns, origin))
 
 
 def _baseline(key: Key, tested: np.ndarray, between: str, baseline: object) -> int:

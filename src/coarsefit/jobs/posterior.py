@@ -1,6 +1,6 @@
 """`posterior`: what to believe of the rate, given a prior."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -84,7 +84,7 @@ def posterior(
                 f"--below is not scaled by --per: {limit:g} is {limit * per:g} per {per:,}. For "
                 f"less, write {limit:g}/{per}."
             )
-            origin = replace(origin, remarks=(*origin.remarks, remark))
+            origin = origin.remarking(remark)
     values, status = (
         np.full((5, cells.groups), np.nan),
         np.full(cells.groups, "no-data", dtype=object),

@@ -201,7 +201,7 @@ def regress(
     if collinear:
         named = listed(dict.fromkeys(collinear), 40)
         remark = f"These terms are collinear, so they have no estimates of their own: {named}."
-        origin = replace(origin, remarks=(*origin.remarks, remark))
+        origin = origin.remarking(remark)
     return Regression(
         replace(table, settings=settings, origin=origin, parts=parts),
         observations=seen,

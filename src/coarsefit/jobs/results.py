@@ -141,10 +141,12 @@ class Results(Output, Generic[Row]):
         return (self._row(index, record) for index, record in enumerate(self.table.records()))
 
     @overload
-    def __getitem__(self, index: int) -> Row: ...
+    def __getitem__(self, index: int | str | tuple[str, ...]) -> Row: ...
     @overload
     def __getitem__(self, index: slice) -> Self: ...
-    def __getitem__(self, index: int | slice) -> Row | Self:
+    def __getitem__(self, index: int | str | tuple[str, ...] | slice) -> Row | Self:
+        if isinstance(index, str | tuple):
+            index = self.table.groups.find((index,) if isinstance(index, str) else index)
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return self.take(np.array(chosen, dtype=np.int64))

@@ -1,7 +1,7 @@
 """`vector_index`: infected mosquitoes per trap-night, summed over species."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
@@ -17,6 +17,7 @@ from coarsefit.jobs.results import Result, Results
 from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.reports import Recorded
+from coarsefit.model.rule import fold
 from coarsefit.tables import where
 from coarsefit.tables.effort import Catch, Effort, read_catches, split_tests
 from coarsefit.tables.labels import label_key
@@ -24,7 +25,7 @@ from coarsefit.tables.layout import open_layout
 from coarsefit.tables.options import Names, ReadOptions, given, several
 from coarsefit.tables.reading import tally_cells
 from coarsefit.tables.results import ResultTable
-from coarsefit.tables.rows import Field, find_field
+from coarsefit.tables.rows import Field
 from coarsefit.views import notes
 from coarsefit.views import vector_index as vector_index_view
 from coarsefit.views.view import View
@@ -95,6 +96,7 @@ def vector_index(
 
     `nights` is for each collection, which the `trap` columns tell apart; `total_nights` is for a
     whole group. They are columns of `catches` if that table is given, and otherwise of `data`.
+    With the species among `by`, each has a row of its own.
     """
     method, per, reading = choose(estimator, interval, level, like=like), scale(per), given(options)
     if (nights is None) == (total_nights is None) or (trap and nights is None):
@@ -107,6 +109,9 @@ def vector_index(
         raise InputError(
             "vector-index needs a file or dataframe with one row for each pool.", option="file"
         )
+    by = several(reading.get("by"))
+    apart = [name for name in by if fold(name) == fold(species)]
+    species, reading["by"] = [*apart, species][0], [name for name in by if name not in apart]
     effort = Effort(
         species, total_nights if nights is None else nights, several(trap), nights is None
     )
@@ -131,6 +136,8 @@ def vector_index(
 
     groups, group = pairs.without(species)
     number, night = np.nan_to_num(number), max_by(group, np.nan_to_num(night), groups.count)
+    if apart:  # Each species has a row, over all the nights of its group.
+        groups, group, night = pairs, np.arange(pairs.count), night[group]
     abundance, fits = number / np.maximum(night[group], 1e-300), estimate(cells, method)
     index = weighted_sum(group, groups.count, abundance, fits, cells.hidden)
     index[:, night == 0] = np.nan
@@ -164,8 +171,8 @@ def vector_index(
         "status": status.tolist(),
         "notes": note_lists(marks, groups.count),
     }
-    remarks = [f"Caught but not tested: {listed(names[untested])}."] * bool(untested.any())
-    origin = replace(reports.origin, remarks=(*reports.origin.remarks, *catch.remarks, *remarks))
+    remarks = [f"Caught but not tested: {listed(names[untested])}."] if untested.any() else []
+    origin = reports.origin.remarking(*catch.remarks, *remarks)
     words = _METHOD.format(notes.INTERVALS[method.interval])
     settings = settings_of(cells.rule, method, per, like=like, species=species) | {"method": words}
     return VectorIndices(ResultTable(settings, groups, columns, origin))
@@ -182,13 +189,7 @@ def _read(
             raise InputError(
                 "The vector index counts individuals, so it needs --size.", option="size"
             )
-        species = find_field(layout.source, effort.species, "species")
-        if species in layout.by.values():
-            raise InputError(
-                "The index is a sum over --species, so leave that out of --by. For one species, "
-                "use --where.",
-                option="by",
-            )
+        species = layout.further(effort.species, "species")
         nights, traps = effort.fields(layout.source) if from_pools else (0.0, {})
         rows = layout.rows(
             [species, *traps.values(), *([nights] if isinstance(nights, Field) else [])]

@@ -50,6 +50,14 @@ class Groups:
     def labels(self, group: int) -> dict[str, str]:
         return {name: key.labels[key.index[group]] for name, key in self.keys.items()}
 
+    def find(self, labels: tuple[str, ...]) -> int:
+        """The one group that has these labels."""
+        rows = zip(*(key.texts() for key in self.keys.values()), strict=True)
+        found = [group for group, row in enumerate(rows) if row == labels]
+        if len(found) != 1:
+            raise KeyError(f"{len(found)} rows have the labels {labels}.")
+        return found[0]
+
     def names(self) -> list[str]:
         """One line of text for each group."""
         if not self.keys:

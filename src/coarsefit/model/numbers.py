@@ -21,9 +21,16 @@ def exact(value: object) -> Fraction | None:
     return Fraction(parts[1]) / int(parts[2] or 1) if parts else None
 
 
+def share(value: object) -> Fraction | None:
+    """The same, where a percentage such as 95% may be meant too."""
+    text = str(value).strip() if isinstance(value, str) else ""
+    number = exact(text[:-1] if text.endswith("%") else value)
+    return number / 100 if number is not None and text.endswith("%") else number
+
+
 def probability(value: object, what: str, option: str | None = None) -> Fraction:
     """A number from 0 to 1."""
-    number = exact(value)
+    number = share(value)
     if number is not None and 0 <= number <= 1:
         return number
     percent = number is not None and 1 < number <= 100
@@ -44,7 +51,7 @@ def whole(value: object, what: str, least: int, most: int, option: str | None = 
 
 def positive(value: object, what: str, option: str | None = None) -> float:
     """A finite number above 0."""
-    number = exact(value)
+    number = share(value)
     if number is None or not 1e-300 < number < 1e300:
         raise InputError(f"{what} must be a number above 0, not {quoted(value)}.", option=option)
     return float(number)

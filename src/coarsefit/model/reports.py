@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, Self, overload
 
@@ -40,6 +40,9 @@ class Origin:
     skipped: tuple[Skipped, ...] = ()
     remarks: tuple[str, ...] = ()
     data: object = None  # The path or dataframe, for a job that needs one more of its columns.
+
+    def remarking(self, *remarks: str) -> "Origin":
+        return replace(self, remarks=(*self.remarks, *remarks))
 
 
 class Recorded:

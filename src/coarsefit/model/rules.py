@@ -85,7 +85,7 @@ class Count(Rule):
 
     def code(self, report: object) -> int | None:
         word, open_bin = fold(report), len(self.reports) - 1
-        if self.reports and word in ("tntc", self.reports[open_bin]):
+        if self.reports and word in ("tntc", f"{open_bin}+", f">{open_bin}", f">={open_bin}"):
             return open_bin
         number = re.fullmatch(r"(\d{1,15})(\.0+)?", word)
         ceiling = open_bin if self.reports else limits.POOL_SIZE + 1

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from coarsefit.arrays import Floats
 from coarsefit.model.groups import Groups, Key
 from coarsefit.plots.canvas import GREY, canvas, label, plain_ticks
-from coarsefit.plots.intervals import OFF_SCALE, draw_intervals, span_of
+from coarsefit.plots.intervals import draw_intervals, key_to_marks, span_of
 from coarsefit.tables.dates import first_day
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import numbers
@@ -61,7 +61,7 @@ def plot_differences(table: ResultTable) -> Figure:
 
 def _one_line_each(title: str, name: str, values: Floats, names: Sequence[str]) -> Figure:
     span = span_of(values, may_log=True)
-    title += f". {OFF_SCALE}" if span.cuts(values[2]) else ""
+    title += key_to_marks(span.cuts(values[2]), values[0] if span.start >= 0 else values[0, :0])
     if len(names) > _MOST_LINES:
         figure, ((axes,),) = canvas(10, 4.5, title)
         order = np.lexsort((values[2], values[0]))[:: max(len(names) // 5000, 1)]
@@ -110,7 +110,7 @@ def _over_time(
     figure, grid = canvas(
         10,
         height,
-        title + (f". {OFF_SCALE}" if cut else ""),
+        title + key_to_marks(cut, values[0]),
         series.count,
         len(seasons),
         sharex="col",

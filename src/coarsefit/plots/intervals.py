@@ -8,7 +8,12 @@ from matplotlib.axes import Axes
 from coarsefit.arrays import Floats
 from coarsefit.plots.canvas import COLOURS, GREY
 
-OFF_SCALE = "An arrow marks a value beyond the axis."
+
+def key_to_marks(cut: bool, estimates: Floats) -> str:
+    """What a title must add about the marks that `draw_intervals` made."""
+    marks = ["hollow: an estimate of 0"] if (estimates == 0).any() else []
+    marks += ["arrow: beyond the axis"] if cut else []
+    return f" ({'; '.join(marks)})" if marks else ""
 
 
 class Span(NamedTuple):
@@ -39,6 +44,8 @@ def span_of(values: Floats, may_log: bool = False) -> Span:
         np.nanquantile(np.r_[rate[informative], 0], 0.96, method="higher") * 1.1,
     )
     end = finite[finite <= 2.5 * end].max(initial=end) if len(rate) < 40 else end
+    # However high it is, a well-determined estimate is shown with its whole interval.
+    end = high[informative & (high < 3 * rate)].max(initial=end)
     start, end = float(low[np.isfinite(low)].min(initial=0)), max(float(end), 0)
     return Span(start, end) if end > start else Span(start, start + 1)
 

@@ -14,7 +14,7 @@ from coarsefit.inference.regression.model import Model
 from coarsefit.inference.regression.outcomes import PoolOutcomes
 from coarsefit.model.groups import Key
 from coarsefit.plots.canvas import COLOURS, canvas, label, plain_ticks
-from coarsefit.plots.intervals import OFF_SCALE, draw_intervals, span_of
+from coarsefit.plots.intervals import draw_intervals, span_of
 from coarsefit.tables.covariates import Observations
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import numbers
@@ -49,8 +49,7 @@ def plot_regression(table: ResultTable, seen: Observations, models: Sequence[Mod
     columns = min(len(shown), 3)
     rows = -(-len(shown) // columns)
     title = (
-        f"Fitted rate (orange) over the estimates of pools grouped by {along or 'nothing'} "
-        f"(blue). {OFF_SCALE}"
+        f"Fitted rate (orange) over the estimates of pools grouped by {along or 'nothing'} (blue)"
     )
     figure, grid = canvas(7.5 if columns == 1 else 11, 1.4 + 2.9 * rows, title, rows, columns)
     for axes, index in zip(grid.flat, shown, strict=False):

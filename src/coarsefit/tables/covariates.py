@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,17 @@ from coarsefit.model.members import Members
 from coarsefit.model.reports import Origin
 from coarsefit.model.rule import fold
 from coarsefit.tables.formulas import Covariates, Formula, Terms
+from coarsefit.tables.labels import LOOKS_LIKE_A_DATE
 from coarsefit.tables.layout import column_choices, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP
+from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER
 from coarsefit.tables.pools import read_groups, read_pools
 from coarsefit.tables.reading import apply_where, require_some
 from coarsefit.tables.rows import Field, Rows, find_field
 from coarsefit.tables.sources import open_source
+from coarsefit.tables.sources.headers import matches
+from coarsefit.tables.sources.sheets import Sheet
+from coarsefit.tables.sources.source import Source
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|\.|-)$"
 
@@ -53,17 +59,25 @@ def read_observations(
             )
         options = {**options, "report": formula.response}
     with open_layout(data, options, [*formula.variables, *(cluster or ())[1:]]) as layout:
-        formula = Formula.parse(text, layout.source.columns)
+        source = layout.source
+        formula = Formula.parse(text, partial(_interacts, source, options))
         fields = {name: find_field(layout.source, name, "formula") for name in formula.variables}
         site = [find_field(layout.source, cluster[1], cluster[0])] if cluster else []
         rows = layout.rows(
-            [*fields.values(), *site], merge=not layout.source.in_memory, ordered=True
+            [*fields.values(), *site],
+            merge=isinstance(source, Sheet) or not source.in_memory,
+            ordered=True,
         )
         roster = apply_where(rows, layout)
         found, row = roster.members() if roster else read_pools(rows, layout)
         covariates = {}
         for name, field in fields.items():
-            covariates[name], missing = _covariate(rows, field, formula.is_label(name) or None)
+            values, missing = _covariate(rows, field, formula.is_label(name) or None)
+            covariates[name] = values
+            if isinstance(values, Key) and values.dated and not formula.is_label(name):
+                rows.remarks.append(
+                    f"Each day of {quoted(name)} is a label. For a trend, use {name}:day."
+                )
             rows.skip(
                 roster.whole_pools(missing) if roster else missing, f"missing covariate {name}"
             )
@@ -98,6 +112,15 @@ def read_observations(
         groups,
         rows.origin(),
     )
+
+
+def _interacts(source: Source, options: Mapping[str, Any], left: str, right: str) -> bool:
+    """Whether `site:year` is an interaction of two columns, and not a part of a date."""
+    if not matches(source.columns, right) or matches(source.columns, f"{left}:{right}"):
+        return False
+    field = find_field(source, left, "formula")
+    texts = Rows(source, [field], options).texts(field).distinct
+    return bool(2 * texts.str.contains(LOOKS_LIKE_A_DATE).sum() < len(texts))
 
 
 def read_new_rows(
@@ -141,9 +164,7 @@ def _covariate(rows: Rows, field: Field, is_label: bool | None) -> tuple[Floats 
     given = rows.live & ~missing
     if is_label is None:
         ids = texts.where(texts.distinct.str.contains(r"^0\d+$"))[given].any()
-        numeric = texts.where(
-            texts.distinct.str.contains(r"^[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?$")
-        )
+        numeric = texts.where(texts.distinct.str.contains(LOOKS_LIKE_A_NUMBER))
         dated = texts.where(texts.distinct.str.contains(r"^\d+\.\d+\.\d+$"))[given].all()
         # A column that is mostly numbers has a slip in it, and must not turn into labels unseen.
         is_label = bool(

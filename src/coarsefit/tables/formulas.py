@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +17,6 @@ from coarsefit.arrays import Bools, Floats
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Key
 from coarsefit.tables.dates import PARTS
-from coarsefit.tables.sources.headers import matches
 
 # A number for each row, or a label.
 Covariates = Mapping[str, Floats | Key]
@@ -36,7 +35,7 @@ class Formula:
     quoted_names: tuple[str, ...]  # In `text` these stand as aliases, which are plain identifiers.
 
     @classmethod
-    def parse(cls, text: str, columns: Sequence[str] = ()) -> "Formula":
+    def parse(cls, text: str, interacts: Callable[[str, str], bool] | None = None) -> "Formula":
         """R's `^` and `factor` are understood. `Date:week` and `week(Date)` name a date's part."""
         response, _, right = str(text).rpartition("~")
         code = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", right)
@@ -48,8 +47,8 @@ class Formula:
             )
 
         def part(found: re.Match[str]) -> str:
-            interaction = matches(columns, found[3]) and not matches(columns, found[0])
-            return found[0] if interaction else f"`{found[1] or found[2]}:{found[3]}`"
+            left = found[1] or found[2]
+            return found[0] if interacts and interacts(left, found[3]) else f"`{left}:{found[3]}`"
 
         right = re.sub(rf"(?<![\w`]){_NAME}:({_PART})\b(?!`)", part, right)
         right = re.sub(

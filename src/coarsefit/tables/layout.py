@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from coarsefit.errors import InputError, listed
+from coarsefit.errors import InputError, listed, quoted
 from coarsefit.model import validity
 from coarsefit.model.hidden import Hidden
 from coarsefit.model.numbers import exact
 from coarsefit.model.rule import Rule
 from coarsefit.tables import where
-from coarsefit.tables.options import NumberOrColumn, flag, several
+from coarsefit.tables.options import VALUES, NumberOrColumn, flag, several
 from coarsefit.tables.rows import Field, Rows, find_field, find_value, split_part
 from coarsefit.tables.rule_files import choose_rule
 from coarsefit.tables.sources import open_source
@@ -19,7 +19,6 @@ from coarsefit.tables.sources.headers import Wanted, matches
 from coarsefit.tables.sources.source import Source
 from coarsefit.tables.sources.typed import typed_source
 
-_VALUES = ("size", "amount", "freq", "positives", "pools")
 _COLUMNS = ("report", "pool_id", "retest")
 
 
@@ -35,19 +34,32 @@ class Layout:
     by: Mapping[str, Field]
     tests: Sequence[tuple[Field, where.Condition]]
 
+    def further(self, name: str, option: str) -> Field:
+        """A column by which a job divides each group."""
+        found = find_field(self.source, name, option)
+        if found._replace(option="by") in self.by.values():
+            raise InputError(
+                f"--{option} divides each group by {quoted(name)}, so leave that out of --by.",
+                option="by",
+            )
+        return found
+
     def rows(self, more: Sequence[Field] = (), merge: bool = True, ordered: bool = False) -> Rows:
         """The tally of every column that is in use."""
         roles = [role for role in self.roles.values() if isinstance(role, Field)]
         fields = [*roles, *self.by.values(), *(field for field, _ in self.tests), *more]
         rows = Rows(self.source, fields, self.options, merge, ordered)
-        if (
-            "freq" not in self.roles
-            and "report" in self.roles
-            and matches(self.source.columns, "freq")
+        for name, beside, reading in (
+            ("freq", "report", "Each row was read as one pool"),
+            ("dilution", "amount", "The amounts were read as undiluted"),
         ):
-            rows.remarks.append(
-                "Each row was read as one pool. To use the column 'freq', add --freq freq."
-            )
+            found = matches(self.source.columns, name)
+            unused = found and all(field.column not in found for field in fields)
+            if unused and name not in self.roles and beside in self.roles:
+                column = rows.name(Field(found[0], name))
+                rows.remarks.append(
+                    f"{reading}. To use the column {quoted(column)}, add --{name} {column}."
+                )
         return rows
 
 
@@ -66,6 +78,8 @@ def open_layout(
     named = [*by, *more, *(condition.column for condition in conditions)]
     with open_source(data, _wanted(options, named), options) as source:
         roles = _roles(source, options, rule)
+        if "dilution" in roles and "amount" not in roles:
+            raise InputError("--dilution multiplies an --amount, so give one.", option="dilution")
         yield Layout(
             source,
             options,
@@ -104,7 +118,7 @@ def _require_one_shape(options: Mapping[str, Any]) -> None:
 
 
 def _wanted(options: Mapping[str, Any], named: Sequence[str]) -> Wanted:
-    values = [options.get(option) for option in (*_VALUES, *_COLUMNS)]
+    values = [options.get(option) for option in (*VALUES, *_COLUMNS)]
     columns = [
         v for v in values if type(v) is str or (isinstance(v, NumberOrColumn) and exact(v) is None)
     ]
@@ -117,7 +131,7 @@ def _wanted(options: Mapping[str, Any], named: Sequence[str]) -> Wanted:
 
 
 def _roles(source: Source, options: Mapping[str, Any], rule: Rule) -> dict[str, Field | float]:
-    roles = {name: find_value(source, options[name], name) for name in _VALUES if name in options}
+    roles = {name: find_value(source, options[name], name) for name in VALUES if name in options}
     roles |= {
         name: find_field(source, options[name], flag(name)[2:])
         for name in _COLUMNS

@@ -7,6 +7,7 @@ import polars as pl
 
 from coarsefit.arrays import Bools, Floats
 
+LOOKS_LIKE_A_NUMBER = r"^[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?$"
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
 
 

@@ -24,6 +24,7 @@ class UngroupedOptions(RuleOptions, total=False):
     sheet: str | None
     size: Value | None
     amount: Value | None
+    dilution: Value | None
     report: str | None
     freq: Value | None
     positives: Value | None
@@ -50,6 +51,8 @@ class NumberOrColumn(str):
     """Text from a command line or a form, where a number and a name look alike."""
 
 
+# The options that take a column or a number.
+VALUES = ("size", "amount", "dilution", "freq", "positives", "pools")
 CHOICES = {
     "decimal": ("point", "comma"),
     "dates": ("dmy", "mdy", "ymd", "excel"),
@@ -63,7 +66,9 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options:
         if name not in ReadOptions.__annotations__:
             known = ReadOptions.__annotations__
-            raise InputError(f"There is no option {quoted(name)}.{suggestion(name, known)}")
+            written = name in ("output", "plot", "format")
+            hint = " Use the result's save() or plot()." if written else suggestion(name, known)
+            raise InputError(f"There is no option {quoted(name)}.{hint}")
     chosen = {
         name: value
         for name, value in options.items()

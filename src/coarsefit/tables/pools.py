@@ -67,6 +67,8 @@ def read_pools(rows: Rows, layout: Layout) -> tuple[PoolOutcomes, Ints]:
     def refuse(bad: Bools, option: str, message: Callable[[int], str]) -> None:
         rows.refuse(bad, roles.get(option, role), message, option)
 
+    if "dilution" in roles:
+        size = size * _dilutions(rows, roles["dilution"])
     size = np.where(rows.live, size, 1.0)
     validity.require_sizes(hidden, size, refuse)
     loud = (code != rule.quiet) & (pools > 0)
@@ -98,6 +100,20 @@ def read_pools(rows: Rows, layout: Layout) -> tuple[PoolOutcomes, Ints]:
             f"There are more than {limits.POOLS:,} pools, which is the limit.", option="file"
         )
     return found, row
+
+
+def _dilutions(rows: Rows, role: Field | float) -> Floats:
+    shares = rows.numbers(role)
+    rows.refuse(
+        ~((shares > 0) & (shares <= 1)),
+        role,
+        lambda _: (
+            "a dilution is the share that is sample, above 0 and at most 1. Write a "
+            "hundredfold one as 0.01 or 1/100."
+        ),
+        "dilution",
+    )
+    return shares
 
 
 def _reports(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:

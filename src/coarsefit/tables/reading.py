@@ -14,7 +14,7 @@ from coarsefit.tables.layout import Layout, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP, SPLIT_BY_WHERE, Roster
 from coarsefit.tables.options import Names, UngroupedOptions, given
 from coarsefit.tables.pools import read_groups, read_pools
-from coarsefit.tables.rows import Field, Rows, find_field
+from coarsefit.tables.rows import Field, Rows
 
 
 @overload
@@ -37,7 +37,7 @@ def read(
 def read_with(data: object, options: Mapping[str, Any], further: Mapping[str, str]) -> Recorded:
     """Read, grouping also by `further`: the options of a job, each with the column it names."""
     with open_layout(data, options, list(further.values())) as layout:
-        extra = {name: find_field(layout.source, name, option) for option, name in further.items()}
+        extra = {name: layout.further(name, option) for option, name in further.items()}
         rows = layout.rows(list(extra.values()))
         roster = apply_where(rows, layout)
         groups, cells = tally_cells(rows, layout, roster, {**layout.by, **extra})

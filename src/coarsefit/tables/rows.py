@@ -74,7 +74,10 @@ def find_value(source: Source, value: object, option: str) -> Field | float:
     if number is not None and abs(number) < 1e300:
         return float(number)
     if not isinstance(value, str):
-        raise InputError(f"With a file, --{option} takes a column or one number.", option=option)
+        raise InputError(
+            f"With a file or a dataframe, --{option} takes a column's name or one number.",
+            option=option,
+        )
     return Field(find_column(source.columns, value, option), option)
 
 
@@ -212,7 +215,7 @@ class Rows:
         if plain and cells.dtype.is_integer() and not cells.has_nulls():
             return Key(texts.distinct.to_list(), texts.index, ordered=True)  # Already in order.
         days = (
-            self._date_labels(field, texts.distinct)
+            self.date_labels(field, texts.distinct)
             if field.part
             else self._plain_days(field, texts.distinct)
         )
@@ -233,7 +236,7 @@ class Rows:
         )
         return labels.label_key(days.fill_null(""), texts.index, self.count, field.part or "day")
 
-    def _date_labels(self, field: Field, texts: pl.Series) -> pl.Series:
+    def date_labels(self, field: Field, texts: pl.Series) -> pl.Series:
         days, index = _factorise(texts.str.replace(dates.CLOCK, ""))
         found = dates.date_labels(
             days.to_list(), field.part or "day", self.options.get("dates"), self.name(field)
@@ -249,7 +252,7 @@ class Rows:
             return None
         if self.options.get("dates") == "excel" and "date" not in fold(self.name(field)):
             return None
-        days = self._date_labels(field, texts)
+        days = self.date_labels(field, texts)
         return days if days.count() == len(filled) else None
 
     def _floats(self, field: Field) -> Floats:

@@ -11,7 +11,8 @@ from coarsefit.arrays import Bools
 from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.model.groups import Key
 from coarsefit.model.numbers import exact
-from coarsefit.tables import dates, labels
+from coarsefit.tables import labels
+from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER, read_numbers
 from coarsefit.tables.options import several
 from coarsefit.tables.rows import Field, Rows
 
@@ -81,12 +82,16 @@ def excluded(rows: Rows, tests: Sequence[tuple[Field, Condition]]) -> Bools:
 
 def _equal(rows: Rows, field: Field, condition: Condition) -> Bools:
     key = rows.key(field, strict=False)
-    wanted = _period(rows, key, condition) if key.dated and condition.value else condition.value
+    wanted = (
+        _period(rows, field, key, condition) if key.dated and condition.value else condition.value
+    )
     text = pl.Series([*key.labels, wanted]).to_frame().select(labels.folded(pl.first())).to_series()
     text = text.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}")  # 2013.0 is 2013, but 007 is not 7.
     same = (text[:-1] == text[-1]).to_numpy()
     if not same.any():
         hint = suggestion(wanted, key.labels[:10_000]) or f" It has {listed(key.labels, 8)}."
+        if "," in wanted:
+            hint = " For several values, repeat --where."
         rows.remarks.append(
             f"No row has {quoted(condition.value)} in {quoted(condition.column)}.{hint}"
         )
@@ -95,15 +100,21 @@ def _equal(rows: Rows, field: Field, condition: Condition) -> Bools:
 
 def _gap(rows: Rows, field: Field, condition: Condition, among: Bools) -> np.ndarray:
     """Above 0 where the cell is past the value, below 0 where short of it, and NaN for a blank."""
-    number = exact(condition.value)
-    if not field.part and number is not None and abs(number) < 1e300:
-        return rows.numbers(field, among) - float(number)
-    if not field.part and re.search(labels.LOOKS_LIKE_A_DATE, condition.value):
-        field = field._replace(part="day")
+    if not field.part:
+        texts = rows.texts(field).distinct
+        texts = texts.filter(texts != "")
+        dated, numeric = (
+            texts.str.contains(pattern).sum() > len(texts) / 2
+            for pattern in (labels.LOOKS_LIKE_A_DATE, LOOKS_LIKE_A_NUMBER)
+        )
+        if dated or re.search(labels.LOOKS_LIKE_A_DATE, condition.value):
+            field = field._replace(part="day")
+        elif numeric or exact(condition.value) is not None:
+            return rows.numbers(field, among) - _bound(rows, condition)
     live, rows.live = rows.live, among
     key = rows.key(field)
     rows.live = live
-    bound = _period(rows, key, condition) if key.dated else condition.value
+    bound = _period(rows, field, key, condition) if key.dated else condition.value
     order = (
         pl.Series([*key.labels, bound]).to_frame().select(labels.natural(pl.first())).to_series()
     )
@@ -111,16 +122,32 @@ def _gap(rows: Rows, field: Field, condition: Condition, among: Bools) -> np.nda
     return np.where((order == "").to_numpy(), np.nan, gap)[key.index]
 
 
-def _period(rows: Rows, key: Key, condition: Condition) -> str:
-    """The condition's value, spelled as the labels of dates are."""
+def _bound(rows: Rows, condition: Condition) -> float:
+    text = pl.Series([condition.value])
+    (value,), (ambiguous,) = read_numbers(text, rows.options.get("decimal"), r"\.", certain=False)
+    if np.isnan(value):
+        fault = "ambiguous: write it with no mark for thousands" if ambiguous else "not a number"
+        raise InputError(
+            f"--where compares the numbers in {quoted(condition.column)} with "
+            f"{quoted(condition.value)}, which is {fault}.",
+            option="where",
+        )
+    return float(value)
+
+
+def _period(rows: Rows, field: Field, key: Key, condition: Condition) -> str:
+    """The condition's value, read as the column's own dates are."""
     value = condition.value.upper()
     if re.fullmatch(_PERIODS.get(key.dated, "$^"), value):
         return value
-    (label,) = dates.date_labels([condition.value], key.dated, rows.options.get("dates"), "--where")
+    texts = pl.concat([rows.texts(field).distinct, pl.Series([condition.value])])
+    label = rows.date_labels(field, texts)[-1]
     if label is None:
+        part = next((part for part, form in _PERIODS.items() if re.fullmatch(form, value)), None)
+        hint = f" For that period, use the column {rows.name(field)}:{part}." if part else ""
         raise InputError(
             f"--where compares {quoted(condition.column)} with {quoted(condition.value)}, but its "
-            f"values are written like {_EXAMPLES[key.dated]}.",
+            f"values are written like {_EXAMPLES[key.dated]}.{hint}",
             option="where",
         )
-    return label
+    return str(label)

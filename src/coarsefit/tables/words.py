@@ -73,11 +73,14 @@ def report_codes(rows: Rows, field: Field, rule: Rule) -> Ints:
 
 
 def _advice(rule: Rule, word: str) -> str:
-    example = rule.report(rule.positives[0]) if rule.positives else (rule.reports or [0])[-1]
-    say, skip = (shlex.quote(f"{word[:60]}={meaning}") for meaning in (example, "skip"))
-    counts = (
-        " If the column holds counts, add --rule count."
-        if word.isdecimal() and rule.positives
-        else ""
-    )
-    return f"Say what it means, as in --means {say} or --means {skip}.{counts}"
+    """Every meaning is offered alike, since any one example might be the opposite of the truth."""
+    hint, offered = "", rule.reports[::-1] if 0 < len(rule.reports) <= 3 else ("REPORT",)
+    if fold(word) == "tntc":
+        hint = "For plate counts, use a rule like count:250, with the count at which you stop. "
+    elif word.isdecimal() and isinstance(rule, Count) and rule.limit:
+        hint = "Raise the rule's limit above every count that was made, or write TNTC. "
+        offered = rule.reports[-1:]
+    elif word.isdecimal() and rule.positives:
+        hint = "If the column holds counts, add --rule count. "
+    ways = [f"--means {shlex.quote(f'{word[:60]}={meaning}')}" for meaning in (*offered, "skip")]
+    return f"{hint}Say what it means with {', '.join(ways[:-1])} or {ways[-1]}."

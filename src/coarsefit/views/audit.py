@@ -121,7 +121,7 @@ def _many(
     columns += count_columns(records, "pools_needed")
     columns.append(
         Column(
-            "positives / trials",
+            numbers.rate_name(table.settings, "positives / trials"),
             [numbers.figure(r["naive"]["positives_per_trial"].rate) for r in records],
         )
     )

@@ -37,9 +37,9 @@ def view(table: ResultTable, brief: bool = False) -> View:
             Test(**{k: v for k, v in r.items() if k != "group"})
             for r in table.parts["common"]().records()
         ]
-        blocks += [
-            Grid(_columns(common), "One slope for all groups, each with its own intercept")
-        ] * bool(common)
+        if common:
+            heading = "One slope for all groups, each with its own intercept"
+            blocks.append(Grid(_columns(common), heading))
     return View(f"Checks of the model. Rule: {notes.rule_name(table.settings)}.", blocks)
 
 

@@ -17,7 +17,7 @@ def view(table: ResultTable) -> View:
         *count_columns(records, "clusters", "pools", "positives", "trials"),
     ]
     columns += estimate_columns(records, numbers.rate_name(settings), numbers.level_name(settings))
-    rare = all((r["rate"] or 0) < 0.1 * settings["per"] for r in records)
+    rare = 0 < max((r["rate"] or 0 for r in records), default=0) < 0.1
     if "one_in" in table.columns and (
         settings.get("like") == "elda" or (rare and settings["per"] == 1)
     ):

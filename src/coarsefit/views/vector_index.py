@@ -23,10 +23,10 @@ def view(table: ResultTable) -> View:
             "vector_index",
         ),
     ]
-    title = (
-        f"Vector index: infected per trap-night, summed over {settings['species']}. Rule: "
-        f"{notes.rule_name(settings)}."
+    summed = (
+        "" if settings["species"] in table.groups.keys else f", summed over {settings['species']}"
     )
+    title = f"Vector index: infected per trap-night{summed}. Rule: {notes.rule_name(settings)}."
     return View(
         title,
         [Grid([*columns, *notes.note_column(words)]), settings["method"]],

@@ -49,8 +49,10 @@ def find_column(columns: Sequence[str], name: str, option: str) -> int:
         )
     if not found:
         known = [column.strip() for column in columns if column.strip()]
+        joined = option == "by" and all(matches(columns, part) for part in name.split(","))
+        hint = " For several columns, repeat --by." if joined else suggestion(name, known)
         raise InputError(
-            f"There is no column {quoted(name)} for --{option}.{suggestion(name, known)} "
+            f"There is no column {quoted(name)} for --{option}.{hint} "
             f"The columns are {listed(known, 20)}.",
             option=option,
         )

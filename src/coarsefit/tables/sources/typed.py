@@ -39,7 +39,7 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
         )
         columns["report"] = [report for report, _ in entries]
         columns["freq"] = _numbers("tally", [pools for _, pools in entries])
-    for name in ("positives", "pools", "size", "amount"):
+    for name in ("positives", "pools", "size", "amount", "dilution"):
         if name in options:
             columns[name] = _numbers(name, comma_list(options[name]))
     leader, entries_given = next(iter(columns)), len(next(iter(columns.values())))

@@ -17,14 +17,13 @@ from coarsefit.jobs.design import QUESTIONS, design
 from coarsefit.jobs.fit import Fits, fit
 from coarsefit.jobs.results import Results
 from coarsefit.tables.commands import command_line
-from coarsefit.tables.options import NumberOrColumn
+from coarsefit.tables.options import VALUES, NumberOrColumn
 from coarsefit.tables.rule_files import named_rule
 from coarsefit.views import notes
 from coarsefit.web.analyze.preview import preview
 from coarsefit.web.messages import Message, json_reply, work_apart
 
 _READING = ("sheet", "encoding", "decimal", "dates", "totals", "last_line")
-_EITHER = ("size", "amount", "freq", "positives", "pools")
 _TEXTS = (
     *_READING,
     "report",
@@ -107,8 +106,8 @@ def _texts(message: Message, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _options(message: Message) -> dict[str, Any]:
-    message.only((*_EITHER, *_TEXTS, *_LISTS))
-    either = {name: NumberOrColumn(text) for name, text in _texts(message, _EITHER).items()}
+    message.only((*VALUES, *_TEXTS, *_LISTS))
+    either = {name: NumberOrColumn(text) for name, text in _texts(message, VALUES).items()}
     return (
         either
         | {name: message.texts(name) for name in _LISTS if name in message}

@@ -21,6 +21,7 @@ _WORDS = {
     "positives": ("positives", "positive", "pos"),
     "pools": ("pools", "tubes", "wells", "droplets", "tested", "replicates", "total", "n"),
     "amount": ("amount", "volume", "dose", "mass"),
+    "dilution": ("dilution",),
     "size": ("size", "mosquitoes", "mosquitos", "num", "total", "number", "seeds", "count", "n"),
     "by": ("species", "spp", "sample", "series", "group"),
 }
@@ -91,6 +92,11 @@ def _guess(columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
         ):
             guess["report"] = alarms[-1]
     pick("amount", numeric)
+    # An amount that never changes cannot already hold the dilution.
+    if len(set(columns.get(guess.get("amount", ""), ()))) == 1:
+        pick("dilution", list(columns))
+    if any(cell.upper() == "TNTC" for cell in columns.get(guess.get("report", ""), ())):
+        guess["rule"] = "count:"
     pick("size", () if "amount" in guess else numeric)
     pick("by", [name for name in columns if name not in numeric and len(set(columns[name])) <= 30])
     return guess

@@ -17,6 +17,8 @@ from coarsefit.web.workshop.numerals import decimals, read_share, simplest
 from coarsefit.web.workshop.sensor import CELLS, PAIRS, POOLS, RULES, SIZE, Sensor, read_mode
 
 TOLERANCE = Fraction(1, 1_000_000)
+_CLOSE = Fraction(1, 200)
+_NEEDS_DECIMALS = "is close, but it must be within 0.000001. Give a fraction, or more decimals."
 _NO_MAXIMUM = ("none", "no maximum", "undefined", "does not exist", "dne")
 
 MISTAKES = {
@@ -106,11 +108,12 @@ def judge_answer(message: Message) -> dict[str, Any]:
     if not good_alarm and any(_near(alarm, p**4 * (1 - p) ** 2) for p in (estimate, best)):
         mistakes.append("multiplied-pairs")
     mistakes = list(dict.fromkeys(mistakes))
-    lines = [
-        "The estimate is right."
-        if good_estimate
-        else "The estimate is not yet where the likelihood is highest."
-    ]
+    if good_estimate:
+        lines = ["The estimate is right."]
+    elif not mistakes and abs(estimate - best) <= _CLOSE:
+        lines = [f"The estimate {_NEEDS_DECIMALS}"]
+    else:
+        lines = ["The estimate is not yet where the likelihood is highest."]
     lines += [MISTAKES[name] for name in mistakes]
     lines.append(
         "The alarm probability is right."
@@ -166,11 +169,8 @@ def _alarm_advice(sensor: Sensor, estimate: Fraction, alarm: Fraction, implied: 
             "Your alarm probability does follow from your estimate, so it will come right when "
             "the estimate does."
         )
-    if abs(alarm - implied) < Fraction(1, 200):
-        return (
-            "The alarm probability is close, but it must be within 0.000001. Give a fraction, or "
-            "more decimals."
-        )
+    if abs(alarm - implied) <= _CLOSE:
+        return f"The alarm probability {_NEEDS_DECIMALS}"
     return (
         "The alarm probability is not right yet. Add up the pairs that hold a success, at your "
         "estimate."

@@ -4,7 +4,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 from fractions import Fraction
 
 from coarsefit.errors import InputError
-from coarsefit.model.numbers import exact
+from coarsefit.model.numbers import share
 
 _PLACES = 8
 
@@ -12,7 +12,7 @@ _PLACES = 8
 def read_share(text: str, field: str) -> Fraction:
     """A number from 0 to 1, written as 5/8, 0.625, .625, 0,625 or 62.5%."""
     text = text.strip()
-    number = exact(text.removesuffix("%").replace(",", ".").replace("\u2212", "-"))
+    number = share(text.replace(",", ".").replace("\u2212", "-"))
     if not text:
         fault = "This box is still empty. Type a fraction such as 1/4, or a decimal such as 0.25."
     elif number is None:
@@ -23,8 +23,8 @@ def read_share(text: str, field: str) -> Fraction:
             else "That does not read as a number from 0 to 1."
         )
         fault += " Try a fraction such as 1/4, or a decimal such as 0.25."
-    elif 0 <= (share := number / (100 if text.endswith("%") else 1)) <= 1:
-        return share
+    elif 0 <= number <= 1:
+        return number
     else:
         fault = "Rates and probabilities lie from 0 to 1, and this is outside that range."
     raise InputError(fault, option=field)

@@ -61,10 +61,18 @@ function offerColumns({ columns, dated, guess }) {
   };
   for (const name of ["report", "positives", "pools"]) offer(fields[name], plain, guess[name]);
   offer(fields.size, [[ONE_NUMBER, "the same for every pool"], ...plain], guess.amount ?? guess.size);
+  offer(fields.dilution, plain, guess.dilution, "none");
   offer(fields.freq, plain, "", "one");
   [...fields.by].forEach((select, i) => offer(select, [...periods, ...plain], i ? "" : guess.by, "nothing"));
   fields.shape.value = guess.positives ? "batch" : "pool";
   fields.measure.value = guess.amount ? "amount" : "size";
+  if (guess.rule) chooseRule(guess.rule);
+}
+
+function chooseRule(rule) {
+  meanings = [];
+  fields.rule.value = rule;
+  [fields.detail.labels[0].textContent, fields.detail.value] = DETAILS[rule] ?? ["", ""];
 }
 
 /** Show only the fields that apply, and say what they hold, in the command line's words. */
@@ -74,10 +82,12 @@ function choices() {
   $$("[data-shape]").forEach((field) => (field.hidden = field.dataset.shape !== shape));
   $$("[data-errs]").forEach((field) => (field.hidden = !errs));
   $("#detail-field").hidden = !(rule in DETAILS);
+  $("#dilution-field").hidden = measure !== "amount";
   fields.number.hidden = size !== ONE_NUMBER;
   return {
     sheet: sheet(),
     [measure]: size === ONE_NUMBER ? number.replace(/^0,/, "0.") : size,
+    ...values(measure === "amount" ? ["dilution"] : []),
     ...values(shape === "pool" ? ["report", "freq"] : ["positives", "pools"]),
     rule: rule === "alarm" ? "" : rule + (rule in DETAILS ? detail : ""),
     ...values(errs ? ["sensitivity", "specificity"] : []),
@@ -122,10 +132,7 @@ form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("change", ({ target }) => {
   if (target.id === "file") return open(target.files[0]);
   if (["sheet", "encoding"].includes(target.name)) return preview();
-  if (target.name === "rule") {
-    meanings = [];
-    [fields.detail.labels[0].textContent, fields.detail.value] = DETAILS[target.value] ?? ["", ""];
-  }
+  if (target.name === "rule") chooseRule(target.value);
   if (!$("#choices").hidden) update();
 });
 $$("[data-example]").forEach((button) => button.addEventListener("click", async () => {
