@@ -256,6 +256,7 @@ def test_simulation_is_seeded_and_clusters_vary_as_asked():
     [
         (cf.Alarm(), BINOMIAL, 0.001, Plan.of(25, 150, 10)),
         (cf.Alarm(sensitivity=0.9, specificity=0.99), BINOMIAL, 0.03, Plan.of(10, 300, 5)),
+        (cf.Alarm(), BINOMIAL, 1e-9, Plan.of(20, 50, 5)),
         (cf.Count(), BINOMIAL, 0.05, Plan.of(10, 24, 3)),
         (cf.Alarm(), POISSON, 0.5, Plan.of(1, 400, 4)),
     ],

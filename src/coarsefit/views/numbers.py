@@ -33,8 +33,8 @@ def count(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    if share is None or share != share:
-        return NONE
+    if share is None or not math.isfinite(share):
+        return figure(share)
     if 0 < share < 0.001 or 0.999 < share < 1 - 1e-12:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{100 * share:.1f}%"

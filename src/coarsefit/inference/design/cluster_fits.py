@@ -23,7 +23,8 @@ _MOST_OUTCOMES = 1_000
 _LARGE = 0.02  # With a relative error below this, a study counts as a large sample.
 # Offsets from the true mean, on the link's scale. Whatever a study's precision, a few of them
 # fall within a standard error.
-_OFFSETS = 0.02 * np.sinh(np.linspace(-7.2, 7.2, 145))
+_OUTWARD = np.r_[0.02 * np.sinh(np.linspace(0.1, 6.2, 62)), np.arange(5.5, 33, 0.5)]
+_OFFSETS = np.r_[-_OUTWARD[::-1], 0, _OUTWARD]
 _SDS = np.linspace(0, LARGEST_SD, 31)
 _STEP = 0.05
 

@@ -99,7 +99,9 @@ def precision(
         Plan.of(own, first["pools"], each),
         ("in large samples " if first["method"] == performance.LARGE_SAMPLE else ""),
     )
-    achieved = f"{large}a mean width of {numbers.figure(first['width'], 3)} {study.at_rates()}"
+    where = f"at a rate of {study.scaled(first['rate'] / study.per)}"
+    where += ", the hardest in the range" if len(rates) > 1 else ""
+    achieved = f"{large}a mean width of {numbers.figure(first['width'], 3)} {where}"
     sentence = f"use {study.describe(plan)}, which give {achieved}."
     if first["status"] != "ok":
         sentence = f"that width is out of reach: even {study.describe(plan)} give {achieved}."
