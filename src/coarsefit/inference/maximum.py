@@ -8,6 +8,7 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats, Ints, max_by, members, min_by, run_starts, sum_by
 from coarsefit.inference.landscape import Landscape, survey
 from coarsefit.model.cells import Cells
+from coarsefit.model.likelihood import search_range
 
 DEPTH = 8.0  # Deep enough for a 99.99% interval.
 
@@ -42,6 +43,13 @@ class Maximum:
     @property
     def inside(self) -> Bools:
         return self.identified & np.isfinite(self.position)
+
+    @property
+    def foothold(self) -> Floats:
+        """Where a climb can start: the maximum, or for a boundary, where there is a slope."""
+        low, high = search_range(self.cells)
+        position = np.where(np.isfinite(self.position), self.position, low + np.log(1e7))
+        return np.clip(position, low, high)
 
     @cached_property
     def rate(self) -> Floats:

@@ -52,8 +52,7 @@ class Checks(Results[Check]):
     @property
     def common(self) -> Test | None:
         """The test of one slope on log size for all groups, if any of them has a slope."""
-        records = self.table.parts["common"]().records() if "common" in self.table.parts else []
-        return next((Test(**{k: v for k, v in r.items() if k != "group"}) for r in records), None)
+        return check_view.common_test(self.table)
 
     def view(self) -> View:
         return check_view.view(self.table)

@@ -211,12 +211,10 @@ def regress(
 
 def _models(seen: Observations, cells: Cells, link: str | None, random: bool) -> Iterator[Model]:
     starts = np.r_[np.flatnonzero(run_starts(seen.group)), len(seen.group)]
+    whole = Study(seen.matrix, seen.outcomes, choose_link(link, cells.hidden), seen.cluster)
     for group in progress.track(range(seen.groups.count), "Fitting", always=True):
-        rows = slice(starts[group], starts[group + 1])
-        outcomes, cluster = (
-            seen.outcomes.take(rows),
-            None if seen.cluster is None else seen.cluster[rows],
-        )
+        study = whole.part(slice(starts[group], starts[group + 1]))
+        cluster = study.cluster
         if cluster is not None and cluster[0] == cluster[-1] and not seen.groups.keys:
             raise InputError(
                 "There is only one cluster, so nothing shows how clusters vary.",
@@ -230,11 +228,7 @@ def _models(seen: Observations, cells: Cells, link: str | None, random: bool) ->
             and not seen.groups.keys
         ):
             _require_shared_clusters(pooled, cluster)
-        yield fit_model(
-            Study(seen.matrix[rows], outcomes, choose_link(link, pooled.hidden), cluster),
-            pooled,
-            random,
-        )
+        yield fit_model(study, pooled, random)
 
 
 def _require_shared_clusters(pooled: Cells, cluster: Ints) -> None:

@@ -26,7 +26,6 @@ from coarsefit.tables.reading import apply_where, require_some
 from coarsefit.tables.rows import Field, Rows, find_field
 from coarsefit.tables.sources import open_source
 from coarsefit.tables.sources.headers import matches
-from coarsefit.tables.sources.sheets import Sheet
 from coarsefit.tables.sources.source import Source
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|\.|-)$"
@@ -61,13 +60,9 @@ def read_observations(
     with open_layout(data, options, [*formula.variables, *(cluster or ())[1:]]) as layout:
         source = layout.source
         formula = Formula.parse(text, partial(_interacts, source, options))
-        fields = {name: find_field(layout.source, name, "formula") for name in formula.variables}
-        site = [find_field(layout.source, cluster[1], cluster[0])] if cluster else []
-        rows = layout.rows(
-            [*fields.values(), *site],
-            merge=isinstance(source, Sheet) or not source.in_memory,
-            ordered=True,
-        )
+        fields = {name: find_field(source, name, "formula") for name in formula.variables}
+        site = [find_field(source, cluster[1], cluster[0])] if cluster else []
+        rows = layout.rows([*fields.values(), *site], merge=not source.in_memory, ordered=True)
         roster = apply_where(rows, layout)
         found, row = roster.members() if roster else read_pools(rows, layout)
         covariates = {}

@@ -32,15 +32,15 @@ def view(table: ResultTable, brief: bool = False) -> View:
             len(blocks) if brief else 0,
             Grid([*label_columns(table, map(len, tests)), *_columns(flat)], heading),
         )
-    if "common" in table.parts:
-        common = [
-            Test(**{k: v for k, v in r.items() if k != "group"})
-            for r in table.parts["common"]().records()
-        ]
-        if common:
-            heading = "One slope for all groups, each with its own intercept"
-            blocks.append(Grid(_columns(common), heading))
+    if common := common_test(table):
+        heading = "One slope for all groups, each with its own intercept"
+        blocks.append(Grid(_columns([common]), heading))
     return View(f"Checks of the model. Rule: {notes.rule_name(table.settings)}.", blocks)
+
+
+def common_test(table: ResultTable) -> Test | None:
+    records = table.parts["common"]().records() if "common" in table.parts else []
+    return next((Test(**{k: v for k, v in r.items() if k != "group"}) for r in records), None)
 
 
 def _columns(tests: Sequence[Test]) -> list[Column]:

@@ -41,9 +41,9 @@ def simulated_fits(setting: Setting, plan: Plan, rate: float) -> Floats | None:
     error = np.sqrt(clusters.variance(setting, plan, rate))
     if not _LARGE * rate < error < np.inf:
         return None
-    cells, counts = draw_studies(setting, plan, rate)
-    if cells.groups > _MOST_OUTCOMES:
+    if _outcomes(setting, plan.sizes[0], plan.cluster_pools, rate)[0].groups > _MOST_OUTCOMES:
         return None
+    cells, counts = draw_studies(setting, plan, rate)
     link, confidence = choose_link(None, setting.hidden), setting.method.confidence
     logs = _surface(setting, plan.sizes[0], plan.cluster_pools, rate)
     profile = (counts.astype(np.float32) @ logs).reshape(STUDIES, len(_SDS), -1).max(axis=1)
@@ -95,17 +95,15 @@ def _centres(link: Link, means: Floats, sd: float) -> Floats:
 
 def _peaks(profile: Floats) -> tuple[Floats, Floats]:
     """Each row's peak, by a parabola through its best three, and every point's drop from it."""
-    highest = profile.argmax(axis=1)
-    inside = (profile[:, 0] < profile.max(axis=1) - 1e-3) & (
-        profile[:, -1] < profile.max(axis=1) - 1e-3
-    )
+    highest, height = profile.argmax(axis=1), profile.max(axis=1)
+    inside = np.maximum(profile[:, 0], profile[:, -1]) < height - 1e-3
     near = np.clip(highest, 1, len(_OFFSETS) - 2)[:, None] + np.arange(-1, 2)
     (x0, x1, x2), (y0, y1, y2) = _OFFSETS[near].T, np.take_along_axis(profile, near, 1).T
     left, right = (y1 - y0) / (x1 - x0), (y2 - y1) / (x2 - x1)
     bend = np.minimum((right - left) / (x2 - x0), -1e-12)
     shift = np.where(inside, -(left + bend * (x1 - x0)) / bend / 2, 0)
     boundary = np.where(profile[:, 0] > profile[:, -1], -np.inf, np.inf)
-    top = profile.max(axis=1) - bend * shift**2
+    top = height - bend * shift**2
     return np.where(inside, x1 + shift, boundary), top[:, None] - profile
 
 

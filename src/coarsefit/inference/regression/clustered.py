@@ -18,7 +18,6 @@ from coarsefit.inference.normal_spread import centre_for, correlation, populatio
 from coarsefit.inference.regression.outcomes import PoolOutcomes
 from coarsefit.inference.regression.random_intercept import marginal
 from coarsefit.inference.regression.study import Study
-from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 
 LARGEST_SD = 3.0  # Rates 400 times apart, from one sd below the centre to one above.
@@ -46,10 +45,7 @@ def fit_clustered(clusters: Cells, confidence: Confidence) -> Clustered:
     outcomes = PoolOutcomes(clusters.rule, hidden, clusters.size, clusters.code, clusters.pools)
     study = Study(np.ones((len(clusters.size), 1)), outcomes, link, clusters.group)
     objective = _in_the_mean(marginal(study), link)
-    low, high = likelihood.search_range(top.cells)
-    (level,) = link.predictor(
-        np.where(top.inside, top.position, np.minimum(low + np.log(1e7), high))
-    )
+    (level,) = link.predictor(top.foothold)
     angles = () if top.at_edge[0] else _FIRST_ANGLES
     summits = [climb(objective, np.array([level, angle])) for angle in angles]
     best = max(summits, key=lambda s: s.point.value + _NO_GAIN * s.converged, default=None)

@@ -17,7 +17,6 @@ from coarsefit.inference.regression.model import Model
 from coarsefit.inference.regression.random_intercept import marginal
 from coarsefit.inference.regression.separation import find_separation
 from coarsefit.inference.regression.study import Study
-from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 
 _FIRST_SD, _LARGEST_SD = 0.5, 10.0
@@ -30,10 +29,7 @@ def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
     """Fit a study, whose matrix is overwritten. `pooled` holds the same pools as one group."""
     matrix, basis = orthonormalise(study.matrix)
     study, top = replace(study, matrix=matrix), maximise(pooled)
-    low, high = likelihood.search_range(pooled)
-    # A boundary is approached from where the likelihood still has a slope.
-    position = np.where(np.isfinite(top.position), top.position, low + np.log(1e7))
-    level = float(study.link.predictor(np.clip(position, low, high))[0])
+    level = float(study.link.predictor(top.foothold)[0])
     starts = list(_starts(matrix, level, pooled.chances.concave))
     objective = study.objective
     summit, several = highest(objective, starts)

@@ -75,10 +75,7 @@ def detect(
         for p in (plan, *map(plan_for, neighbours(study.setting, plan.sizes[0])))
     ]
     best = rows[0]
-    chance = (
-        f"{numbers.percent(best['probability'])} "
-        f"{'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
-    )
+    chance = study.chance(best["probability"])
     if given:
         sentence = f"the chance that {study.describe(plan)} find a true positive is {chance}."
     elif best["status"] == "ok":

@@ -196,10 +196,7 @@ def _sentence(study: Study, test: Power, row: dict[str, Any], goal: float, solve
         f"show with {tool} that the rate is {'above' if test.side > 0 else 'below'} "
         f"{study.scaled(test.threshold)}"
     )
-    chance = (
-        f"{numbers.percent(row['power'])} "
-        f"{'at worst ' if len(study.rates) > 1 else ''}{study.at_rates()}"
-    )
+    chance = study.chance(row["power"])
     plan = study.describe(row["of"])
     if not solved:
         return f"the chance that {plan} {claim} is {chance}."

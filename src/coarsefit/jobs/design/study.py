@@ -131,6 +131,11 @@ class Study:
             f"{self.scaled(self.rates[-1])}"
         )
 
+    def chance(self, probability: float) -> str:
+        """How a sentence gives a probability, which over a range is the worst one."""
+        worst = "at worst " if len(self.rates) > 1 else ""
+        return f"{numbers.percent(probability)} {worst}{self.at_rates()}"
+
     def describe(self, plan: Plan) -> str:
         measure = "" if self.setting.hidden is BINOMIAL else "amount "
         parts = [

@@ -45,7 +45,6 @@ def open_workbook(path: Path, name: str, wanted: Wanted, options: Mapping[str, A
         top[row],
         body.lazy(),
         first_row=row + 2,
-        in_memory=True,
         last_rows=_texts(body.filter(pl.any_horizontal(pl.all().str.strip_chars() != "")).tail(2)),
         totals=options.get("totals"),
         decimal_point=r"\.\d*[1-9]$",  # A real number is never written with a trailing 0.
