@@ -54,7 +54,7 @@ def measure(design, interval):
     low, high = fits["low"].to_numpy(), fits["high"].to_numpy()
     top = optimize.brentq(lambda p: np.prod((1 - (1 - p) ** sizes) ** pools) - 0.05, 1e-9, 1)
 
-    def chances(rates):
+    def probabilities(rates):
         each = [
             stats.binom.pmf(np.arange(n + 1), n, 1 - (1 - rates[:, None]) ** s)[:, y]
             for n, s, y in zip(pools, sizes, outcomes.T, strict=True)
@@ -62,11 +62,13 @@ def measure(design, interval):
         return np.prod(each, axis=0)
 
     def coverage(rates):
-        return (chances(rates) * ((low <= rates[:, None]) & (rates[:, None] <= high))).sum(axis=1)
+        return (probabilities(rates) * ((low <= rates[:, None]) & (rates[:, None] <= high))).sum(
+            axis=1
+        )
 
     even = (np.arange(RATES) + 0.5) / RATES * top
     outside = np.r_[low * (1 - 1e-9), high * (1 + 1e-9)]  # Coverage is lowest just past a limit.
-    weight = chances(even)[:, :-1]
+    weight = probabilities(even)[:, :-1]
     width = (weight @ np.nan_to_num(high - low)[:-1] / weight.sum(axis=1)).mean()
     return (
         coverage(np.r_[even, outside[(outside > 0) & (outside < top)]]).min(),

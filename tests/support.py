@@ -106,12 +106,14 @@ def draw_rows(generator, name, sizes, rate, poisson=False):
     counts = generator.poisson(sizes * rate) if poisson else generator.binomial(sizes, rate)
     rows = []
     for size, count in zip(sizes.tolist(), counts.tolist(), strict=True):
-        chances = RULES[name][1](count)
+        probabilities = RULES[name][1](count)
         rows.append(
             (
                 size,
-                list(chances)[
-                    generator.choice(len(chances), p=np.array(list(chances.values()), float))
+                list(probabilities)[
+                    generator.choice(
+                        len(probabilities), p=np.array(list(probabilities.values()), float)
+                    )
                 ],
             )
         )

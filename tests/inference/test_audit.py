@@ -60,12 +60,12 @@ def test_coarsening_never_adds_information(counts, cut, poisson):
     # Straight from the moments, since the audit itself rounds a ratio above 1 down.
     from coarsefit.model.likelihood import moments
 
-    position = np.log([cf.fit(fine).rate])
+    log_intensity = np.log([cf.fit(fine).rate])
     chain = [
         fine,
         fine.coarsen(cf.Count(cut + 1)),
         fine.coarsen(cf.Bins(f"0,1-{cut},{cut + 1}+")),
         fine.coarsen(cf.Alarm()),
     ]
-    information = [moments(each.cells, position).information.item() for each in chain]
+    information = [moments(each.cells, log_intensity).information.item() for each in chain]
     assert (np.diff(information) <= 1e-9 * information[0]).all()

@@ -79,7 +79,7 @@ def test_simulated_reports_follow_the_model(name, pools):
         np.zeros(4000 // pools, dtype=np.int64)
     )
     cells = simulate(
-        design, design.hidden.position(np.full(design.groups, 0.25)), np.random.default_rng(0)
+        design, design.hidden.log_intensity(np.full(design.groups, 0.25)), np.random.default_rng(0)
     )
     assert cells.pools.sum() == 4000
     for code in np.unique(cells.code).tolist():

@@ -114,9 +114,9 @@ def test_fast_paths_equal_the_general_path(measure):
         a, b = (cf.fit(each, interval=interval) for each in (fast, slow))
         assert [a.rate, a.low, a.high, a.loglik] == close([b.rate, b.low, b.high, b.loglik], 1e-9)
 
-    hidden, size, position = fast.cells.hidden, np.array([30.0]), np.array([-2.0])
+    hidden, size, log_intensity = fast.cells.hidden, np.array([30.0]), np.array([-2.0])
     closed, summed = (
-        likelihood.pool_moments(rule, hidden, size, position)
+        likelihood.pool_moments(rule, hidden, size, log_intensity)
         for rule in (cf.Count(), cf.Count(200))
     )
     assert np.ravel(closed) == close(np.ravel(summed).tolist(), 1e-9)
@@ -125,10 +125,10 @@ def test_fast_paths_equal_the_general_path(measure):
 @given(st.lists(st.integers(0, 6), min_size=1, max_size=20), rates)
 def test_coarsening_conserves_pools_and_equals_summing(counts, rate):
     fine = cf.Reports(counts, size=6, rule=cf.Count())
-    coarse, chances = fine.coarsen(cf.Bins("0,1-2,3+")), fine.probabilities(rate)
+    coarse, probabilities = fine.coarsen(cf.Bins("0,1-2,3+")), fine.probabilities(rate)
     assert coarse.pools == len(counts)
     assert coarse.histogram.get("1-2", 0) == counts.count(1) + counts.count(2)
-    assert coarse.probability("3+", rate) == sum(chances[k] for k in range(3, 7))
+    assert coarse.probability("3+", rate) == sum(probabilities[k] for k in range(3, 7))
     assert coarse.coarsen(cf.Alarm()).histogram == fine.coarsen(cf.Alarm()).histogram
 
 

@@ -5,34 +5,34 @@ import numpy as np
 from coarsefit.arrays import Floats
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
 from coarsefit.model.coarsening import coarse_codes
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Report, Rule
 
 _PAST_THE_RANGE = 16.0
 
 
-def information_kept(fine: Cells, coarse: Rule, position: Floats) -> Floats:
-    """The ratio of Fisher information at each group's position; at a boundary, its limit."""
+def information_kept(fine: Cells, coarse: Rule, log_intensity: Floats) -> Floats:
+    """The ratio of Fisher information at each group's log intensity; at a boundary, its limit."""
     kept = np.full(fine.groups, np.nan)
-    known = np.flatnonzero(~np.isnan(position))
+    known = np.flatnonzero(~np.isnan(log_intensity))
     if not len(known):
         return kept
-    part, position = fine.take(known), position[known]
+    part, log_intensity = fine.take(known), log_intensity[known]
     low, high = likelihood.search_range(part)
-    at = np.where(position > 0, np.log(np.exp(high) + _PAST_THE_RANGE), low - _PAST_THE_RANGE)
-    at = np.where(np.isfinite(position), position, at)
+    at = np.where(log_intensity > 0, np.log(np.exp(high) + _PAST_THE_RANGE), low - _PAST_THE_RANGE)
+    at = np.where(np.isfinite(log_intensity), log_intensity, at)
     before = likelihood.moments(part, at).information
     after = likelihood.moments(part.strata.retally(rule=coarse), at).information
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = np.minimum(after / np.where(before > 0, before, np.nan), 1)
-    kept[known] = np.where(np.isfinite(position), ratio, ratio.round(6))
+    kept[known] = np.where(np.isfinite(log_intensity), ratio, ratio.round(6))
     return kept
 
 
 def naive_rates(cells: Cells) -> dict[str, Floats]:
     """The two shortcuts that people take. A pool counts as positive unless it is quiet."""
-    positives = cells.loud()
+    positives = cells.reactive()
     with np.errstate(invalid="ignore"):
         return {
             "positives_per_pool": positives / cells.total(),
@@ -40,7 +40,7 @@ def naive_rates(cells: Cells) -> dict[str, Floats]:
         }
 
 
-def frequencies(cells: Cells, position: float) -> list[tuple[Report, float, float]]:
+def frequencies(cells: Cells, log_intensity: float) -> list[tuple[Report, float, float]]:
     """Each report of one group with its observed and its fitted number of pools.
 
     Of a rule with many reports, only those that were seen or are to be expected are listed.
@@ -51,8 +51,12 @@ def frequencies(cells: Cells, position: float) -> list[tuple[Report, float, floa
         codes = np.union1d(cells.code, np.arange(int(most) + 1))
     found = []
     for code in codes.tolist():
-        chances = Chances.of(cells.rule, cells.hidden, strata.size, strata.code + code)
-        fitted = float(strata.pools @ np.exp(chances.log(np.full(len(strata.size), position))))
+        probabilities = ReportProbabilities.of(
+            cells.rule, cells.hidden, strata.size, strata.code + code
+        )
+        fitted = float(
+            strata.pools @ np.exp(probabilities.log(np.full(len(strata.size), log_intensity)))
+        )
         observed = float(cells.pools[cells.code == code].sum())
         if len(codes) <= 12 or observed or fitted >= 0.5:
             found.append((cells.rule.report(code), observed, fitted))
@@ -68,7 +72,7 @@ def merged_reports(fine: Cells, coarse: Rule) -> dict[str, list[str]]:
     every = Cells.tally(
         rule, fine.hidden, size=np.full(len(codes), size), code=codes, pools=np.ones(len(codes))
     )
-    every = every.retally(group=(~every.chances.possible).astype(np.int64), groups=2).take(
+    every = every.retally(group=(~every.probabilities.possible).astype(np.int64), groups=2).take(
         np.array([0])
     )
     merged: dict[str, list[str]] = {}

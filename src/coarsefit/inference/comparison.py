@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from coarsefit.arrays import Floats, Ints
-from coarsefit.inference.intervals.ratio import positions_within
+from coarsefit.inference.intervals.ratio import log_intensities_within
 from coarsefit.inference.maximum import Maximum
 from coarsefit.inference.roots import Evaluate, solve
 from coarsefit.model import likelihood
@@ -32,8 +32,8 @@ def profile_limits(first: Maximum, second: Maximum, z: float, contrast: np.ufunc
     start, end = np.full((2, 2 * pairs, 1), [[[_SMALLEST_ANGLE]], [[np.pi / 2 - _SMALLEST_ANGLE]]])
     for _ in range(_ZOOMS):
         angle = start + (end - start) * _ANGLES
-        own = positions_within(first, (z * np.cos(angle.ravel())) ** 2 / 2)
-        other = positions_within(second, (z * np.sin(angle.ravel())) ** 2 / 2)
+        own = log_intensities_within(first, (z * np.cos(angle.ravel())) ** 2 / 2)
+        other = log_intensities_within(second, (z * np.sin(angle.ravel())) ** 2 / 2)
         (own_low, own_high), (other_low, other_high) = (
             rate(np.reshape(found[:2], (2, *angle.shape))) for found in (own, other)
         )
@@ -132,10 +132,10 @@ def _best_rates(first: Cells, second: Cells, difference: Floats) -> Floats:
         return lambda x: (sum(map(_score, parts, rates(rows, x)), np.zeros(len(x))), None)
 
     every = np.arange(len(difference))
-    grid = np.linspace(lowest, np.full_like(lowest, 25), 2 if first.chances.concave else 120)
+    grid = np.linspace(lowest, np.full_like(lowest, 25), 2 if first.probabilities.concave else 120)
     heights = [
         likelihood.loglik(first, own) + likelihood.loglik(second, other)
-        for own, other in (hidden.position(rates(every, x)) for x in grid)
+        for own, other in (hidden.log_intensity(rates(every, x)) for x in grid)
     ]
     best = np.argmax(heights, axis=0)
     bracket = grid[np.maximum(best - 1, 0), every], grid[np.minimum(best + 1, len(grid) - 1), every]
@@ -143,14 +143,17 @@ def _best_rates(first: Cells, second: Cells, difference: Floats) -> Floats:
 
 
 def _score(cells: Cells, rate: Floats) -> Floats:
-    position = cells.hidden.position(rate)
-    return likelihood.terms(cells, position).slope / cells.hidden.stretch(position)[0]
+    log_intensity = cells.hidden.log_intensity(rate)
+    return likelihood.terms(cells, log_intensity).slope / cells.hidden.stretch(log_intensity)[0]
 
 
 def _in_the_rate(cells: Cells, rate: Floats) -> tuple[Floats, Floats, Floats]:
     """The score, the information and the score's third moment, with the rate as the parameter."""
-    position = cells.hidden.position(rate)
-    stretch, moments = cells.hidden.stretch(position)[0], likelihood.moments(cells, position)
+    log_intensity = cells.hidden.log_intensity(rate)
+    stretch, moments = (
+        cells.hidden.stretch(log_intensity)[0],
+        likelihood.moments(cells, log_intensity),
+    )
     information = np.maximum(moments.information / stretch**2, 1e-90)
     return _score(cells, rate), information, moments.skew / stretch**3
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coarsefit.arrays import Floats
-from coarsefit.inference.intervals.ratio import positions_within
+from coarsefit.inference.intervals.ratio import log_intensities_within
 from coarsefit.inference.maximum import maximise
 from coarsefit.model.cells import Cells
 
@@ -15,7 +15,7 @@ def visible_range(cells: Cells) -> tuple[Floats, Floats]:
     ends = np.full((2, cells.groups), np.nan)
     for block in cells.batches():
         top = maximise(cells.take(block))
-        low, high, _ = positions_within(top, np.full(len(block), _DROP))
+        low, high, _ = log_intensities_within(top, np.full(len(block), _DROP))
         low, high = cells.hidden.rate(np.array([low, high]))
         # An amount's likelihood may level off; the smallest amount says where.
         smallest = top.cells.size[top.cells.starts[:-1]]

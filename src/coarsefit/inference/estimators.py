@@ -28,20 +28,20 @@ def firth(top: Maximum) -> Estimate:
     """Where U - I b falls through zero, b being the MLE's first-order bias."""
     cells = top.cells
 
-    def equation(score: Floats, moments: Moments, position: Floats) -> Floats:
-        return score - _bias_score(cells.hidden, moments, position)
+    def equation(score: Floats, moments: Moments, log_intensity: Floats) -> Floats:
+        return score - _bias_score(cells.hidden, moments, log_intensity)
 
     path = scoring.trace(cells, equation, 0, 0)
     falls = path.changes[path.state[path.changes] > 0]
     at_zero, at_limit = path.first & (path.state < 0), path.last & (path.state > 0)
     roots = sum_by(path.group, at_zero, cells.groups) + sum_by(path.group, at_limit, cells.groups)
     roots += np.bincount(path.group[falls], minlength=cells.groups)
-    position = top.position.copy()
-    position[path.group[at_zero]], position[path.group[at_limit]] = -np.inf, np.inf
-    position[path.group[falls]] = scoring.crossings(
+    log_intensity = top.log_intensity.copy()
+    log_intensity[path.group[at_zero]], log_intensity[path.group[at_limit]] = -np.inf, np.inf
+    log_intensity[path.group[falls]] = scoring.crossings(
         cells, equation, path, falls, np.zeros(len(falls))
     )
-    rate = np.where(roots > 1, top.rate, cells.hidden.rate(position))
+    rate = np.where(roots > 1, top.rate, cells.hidden.rate(log_intensity))
     return Estimate(rate, {"firth-several-roots": (roots > 1) & top.identified})
 
 
@@ -69,21 +69,21 @@ def bias_adjusted(top: Maximum) -> Floats:
     """mle - b(mle), uncut. NaN at a boundary, unless the bias vanishes there."""
     cells, hidden = top.cells, top.cells.hidden
     low, _ = likelihood.search_range(cells)
-    position = np.where(top.inside, top.position, low)
-    moments = likelihood.moments(cells, position)
+    log_intensity = np.where(top.inside, top.log_intensity, low)
+    moments = likelihood.moments(cells, log_intensity)
     with np.errstate(all="ignore"):
         bias = (
-            hidden.stretch(position)[0]
-            * _bias_score(hidden, moments, position)
+            hidden.stretch(log_intensity)[0]
+            * _bias_score(hidden, moments, log_intensity)
             / moments.information
         )
     vanishes = (top.rate == 0) & (np.abs(bias) * cells.total(cells.size) < 1e-4)
     return np.where(top.inside, top.rate - bias, np.where(vanishes, 0.0, np.nan))
 
 
-def _bias_score(hidden: Hidden, moments: Moments, position: Floats) -> Floats:
-    """I b, where b = -S[P' P'' / P] / (2 I^2) in the rate, carried over to the position."""
-    return (hidden.stretch(position)[1] - moments.cross / moments.information) / 2
+def _bias_score(hidden: Hidden, moments: Moments, log_intensity: Floats) -> Floats:
+    """I b, where b = -S[P' P'' / P] / (2 I^2) in the rate, carried over to the log intensity."""
+    return (hidden.stretch(log_intensity)[1] - moments.cross / moments.information) / 2
 
 
 ESTIMATORS: Mapping[str, Callable[[Maximum], Estimate]] = {

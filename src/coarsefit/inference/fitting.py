@@ -31,7 +31,7 @@ class Estimates:
     low: Floats
     high: Floats
     loglik: Floats  # The maximum, whatever the estimator.
-    position: Floats  # Of the maximum.
+    log_intensity: Floats  # Of the maximum.
     status: Ints
     notes: Mapping[str, Bools]
 
@@ -39,7 +39,7 @@ class Estimates:
         """The warnings about the rule that stand even if the rate varies between pools."""
         none = np.zeros(len(self.status), dtype=np.bool_)
         return {
-            "poor-fit": self.notes.get("poor-fit", none) & np.isinf(self.position),
+            "poor-fit": self.notes.get("poor-fit", none) & np.isinf(self.log_intensity),
             "worse-than-chance": self.notes.get("worse-than-chance", none),
         }
 
@@ -54,11 +54,11 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
         top = maximise(cells.take(block), depth)
         rate, estimator_notes = ESTIMATORS[method.estimator](top)
         low, high, interval_notes = _interval(top, method)
-        position = np.where(top.identified, top.position, np.nan)
+        log_intensity = np.where(top.identified, top.log_intensity, np.nan)
         rate, low, high = tidy(np.array([np.where(top.identified, rate, np.nan), low, high]))
-        values[:, block] = rate, low, high, top.loglik, position
+        values[:, block] = rate, low, high, top.loglik, log_intensity
         status[block] = np.select(
-            [~top.identified, position == -np.inf, position == np.inf],
+            [~top.identified, log_intensity == -np.inf, log_intensity == np.inf],
             [NOT_IDENTIFIED, AT_ZERO, AT_LIMIT],
             OK,
         )
@@ -75,8 +75,8 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
             notes[note][block] = marked
     if any(sum(test.accuracy) < 1 for test in tests_of(cells.rule).values()):
         notes["worse-than-chance"] = status != NO_DATA
-    rate, low, high, loglik, position = values
-    return Estimates(rate, low, high, loglik, position, status, dict(notes))
+    rate, low, high, loglik, log_intensity = values
+    return Estimates(rate, low, high, loglik, log_intensity, status, dict(notes))
 
 
 def tidy(values: Floats) -> Floats:
@@ -96,7 +96,7 @@ def _too_tight(top: Maximum, method: Method, low: Floats, high: Floats) -> Bools
     # On the scale of the intensity, a limit is as easily compared near 1 as near 0.
     tight_high = 2 * hidden.intensity(high) < hidden.intensity(usual.high)
     tight_low = hidden.intensity(low) > 2 * hidden.intensity(usual.low)
-    return np.asarray(boundary & np.where(top.position < 0, tight_high, tight_low))
+    return np.asarray(boundary & np.where(top.log_intensity < 0, tight_high, tight_low))
 
 
 def _interval(top: Maximum, method: Method) -> Limits:

@@ -23,10 +23,10 @@ _NOISE = 1e-11  # A score below this share of the terms that cancel in it has no
 
 
 class Landscape(NamedTuple):
-    """Both boundaries and the turning points between them, in order of group and position."""
+    """Both boundaries and the turning points between them, in order of group and log intensity."""
 
     group: Ints
-    position: Floats
+    log_intensity: Floats
     value: Floats
     curvature: Floats  # NaN at a boundary.
     peak: Bools
@@ -47,19 +47,21 @@ def survey(cells: Cells, depth: float) -> Landscape:
     """The landscape of groups that all have pools, down to `depth` below each maximum."""
     cells = cells.condensed
     with np.errstate(divide="ignore"):
-        zero, limit = (cells.total(np.log(cells.chances.at_boundary(end))) for end in (False, True))
-    if cells.chances.concave:
+        zero, limit = (
+            cells.total(np.log(cells.probabilities.at_boundary(end))) for end in (False, True)
+        )
+    if cells.probabilities.concave:
         turns = _one_turn(cells, zero, limit)
     else:
         turns = _all_turns(cells, np.maximum(zero, limit), depth)
-    position = solve(_score(cells, turns.group), turns.rising, turns.falling, turns.start)
+    log_intensity = solve(_score(cells, turns.group), turns.rising, turns.falling, turns.start)
     value, _, curvature = likelihood.sample(
-        cells, turns.group, position, lambda part, at: part.chances.terms(at)
+        cells, turns.group, log_intensity, lambda part, at: part.probabilities.terms(at)
     )
     every, far = np.arange(cells.groups), np.full(cells.groups, np.inf)
     pieces = (
         (every, turns.group, every),
-        (-far, position, far),
+        (-far, log_intensity, far),
         (zero, value, limit),
         (far * np.nan, curvature, far * np.nan),
         (turns.peak_at_zero, turns.rising < turns.falling, turns.peak_at_limit),
@@ -72,8 +74,8 @@ def _score(cells: Cells, groups: Ints) -> Equations:
     def restrict(rows: Ints) -> Evaluate:
         part = cells.take(groups[rows])
 
-        def evaluate(position: Floats) -> tuple[Floats, Floats]:
-            terms = part.chances.terms(position[part.group])
+        def evaluate(log_intensity: Floats) -> tuple[Floats, Floats]:
+            terms = part.probabilities.terms(log_intensity[part.group])
             return part.total(terms.slope), part.total(terms.curvature)
 
         return evaluate
@@ -84,13 +86,13 @@ def _score(cells: Cells, groups: Ints) -> Equations:
 def _one_turn(cells: Cells, zero: Floats, limit: Floats) -> _Turns:
     """A boundary at which every band is certain cannot be beaten. Otherwise the peak is inside."""
     inside = np.flatnonzero((zero == -np.inf) & (limit == -np.inf))
-    least = cells.total(cells.chances.layers.low[0])[inside] / cells.total(cells.size)[inside]
+    least = cells.total(cells.probabilities.layers.low[0])[inside] / cells.total(cells.size)[inside]
     far = np.full(len(inside), np.inf)
     return _Turns(inside, -far, far, np.log(least) + 0.1, zero > -np.inf, limit > -np.inf)
 
 
-def _tile_measure(reach: float, cells: Cells, position: Floats) -> tuple[Floats, ...]:
-    value, slope, below, above = cells.chances.envelope(position, reach)
+def _tile_measure(reach: float, cells: Cells, log_intensity: Floats) -> tuple[Floats, ...]:
+    value, slope, below, above = cells.probabilities.envelope(log_intensity, reach)
     return value, slope, below, above, np.abs(slope)
 
 
@@ -122,29 +124,29 @@ def _all_turns(cells: Cells, best: Floats, depth: float) -> _Turns:
     seen = [(group, lattice[column], signs[needed])]
 
     group, column = np.nonzero(split)
-    position = lattice[column]
+    log_intensity = lattice[column]
     while len(group) and reach > 1e-13:
         reach /= 3
-        group, position = (
+        group, log_intensity = (
             np.repeat(group, 3),
-            (position[:, None] + [-2 * reach, 0, 2 * reach]).ravel(),
+            (log_intensity[:, None] + [-2 * reach, 0, 2 * reach]).ravel(),
         )
-        tiles = likelihood.sample(cells, group, position, partial(_tile_measure, reach))
-        seen.append((group, position, _signs(tiles)))
+        tiles = likelihood.sample(cells, group, log_intensity, partial(_tile_measure, reach))
+        seen.append((group, log_intensity, _signs(tiles)))
         best = np.maximum(best, max_by(group, tiles[0], cells.groups))
         split = _unsettled(tiles, best[group], reach, depth)
-        group, position = group[split], position[split]
+        group, log_intensity = group[split], log_intensity[split]
     return _sign_changes(cells.groups, *(np.concatenate(part) for part in zip(*seen, strict=True)))
 
 
-def _sign_changes(groups: int, group: Ints, position: Floats, sign: Floats) -> _Turns:
-    order = np.lexsort((position, group))
+def _sign_changes(groups: int, group: Ints, log_intensity: Floats, sign: Floats) -> _Turns:
+    order = np.lexsort((log_intensity, group))
     order = order[sign[order] != 0]
-    group, position, up = group[order], position[order], sign[order] > 0
+    group, log_intensity, up = group[order], log_intensity[order], sign[order] > 0
     first = run_starts(group)
     last = np.roll(first, -1)
     at_zero, at_limit = np.ones(groups, dtype=np.bool_), np.ones(groups, dtype=np.bool_)
     at_zero[group[first]], at_limit[group[last]] = ~up[first], up[last]
     before = np.flatnonzero(~last & (up != np.roll(up, -1)))
-    rising, falling = position[before + ~up[before]], position[before + up[before]]
+    rising, falling = log_intensity[before + ~up[before]], log_intensity[before + up[before]]
     return _Turns(group[before], rising, falling, None, at_zero, at_limit)

@@ -17,27 +17,33 @@ class Link(NamedTuple):
     name: str
     hidden: Hidden
     ratio: str  # What the exponential of a coefficient is.
-    # The position at a predictor, with two derivatives; None where it is the predictor itself.
+    # The log intensity at a predictor, with two derivatives; None where it is the predictor itself.
     bend: Callable[[Floats], tuple[Floats, Floats, Floats]] | None
-    predictor: Callable[[Floats], Floats]  # At a position.
+    predictor: Callable[[Floats], Floats]  # At a log intensity.
 
-    def position(self, predictor: Floats) -> Floats:
+    def log_intensity(self, predictor: Floats) -> Floats:
         predictor = np.clip(predictor, -_FARTHEST, _FARTHEST)
         return self.bend(predictor)[0] if self.bend else predictor
 
     def rate(self, predictor: Floats) -> Floats:
-        rate = self.hidden.rate(self.position(predictor))
+        rate = self.hidden.rate(self.log_intensity(predictor))
         return np.where(np.isinf(predictor), np.where(predictor > 0, self.hidden.limit, 0.0), rate)
 
     def rate_terms(self, predictor: Floats) -> tuple[Floats, Floats, Floats]:
         """The rate and its first two derivatives in the predictor."""
         predictor = np.clip(predictor, -_FARTHEST, _FARTHEST)
-        position, slope, curvature = self.bend(predictor) if self.bend else (predictor, 1.0, 0.0)
-        stretch, turn = self.hidden.stretch(position)
-        return self.hidden.rate(position), stretch * slope, stretch * (turn * slope**2 + curvature)
+        log_intensity, slope, curvature = (
+            self.bend(predictor) if self.bend else (predictor, 1.0, 0.0)
+        )
+        stretch, turn = self.hidden.stretch(log_intensity)
+        return (
+            self.hidden.rate(log_intensity),
+            stretch * slope,
+            stretch * (turn * slope**2 + curvature),
+        )
 
     def of_rate(self, rate: Floats) -> Floats:
-        return self.predictor(self.hidden.position(rate))
+        return self.predictor(self.hidden.log_intensity(rate))
 
 
 def _logit_bend(predictor: Floats) -> tuple[Floats, Floats, Floats]:
@@ -47,8 +53,8 @@ def _logit_bend(predictor: Floats) -> tuple[Floats, Floats, Floats]:
     return np.log(t), slope, slope * (miss - slope)
 
 
-def _logit(position: Floats) -> Floats:
-    t = np.exp(position)
+def _logit(log_intensity: Floats) -> Floats:
+    t = np.exp(log_intensity)
     return t + log_one_minus_exp(-t)
 
 

@@ -19,7 +19,7 @@ class Maximum:
 
     cells: Cells
     landscape: Landscape
-    position: Floats  # Infinite at a boundary. One of the tied maxima where not identified.
+    log_intensity: Floats  # Infinite at a boundary. One of the tied maxima where not identified.
     loglik: Floats
     curvature: Floats
     identified: Bools
@@ -29,11 +29,11 @@ class Maximum:
         """The chosen groups, numbered from 0. A group may be chosen many times."""
         starts = np.searchsorted(self.landscape.group, np.arange(self.cells.groups + 1))
         points, group = members(starts, groups)
-        _, position, value, curvature, peak = self.landscape
+        _, log_intensity, value, curvature, peak = self.landscape
         return Maximum(
             self.cells.take(groups),
-            Landscape(group, position[points], value[points], curvature[points], peak[points]),
-            self.position[groups],
+            Landscape(group, log_intensity[points], value[points], curvature[points], peak[points]),
+            self.log_intensity[groups],
             self.loglik[groups],
             self.curvature[groups],
             self.identified[groups],
@@ -42,28 +42,32 @@ class Maximum:
 
     @property
     def inside(self) -> Bools:
-        return self.identified & np.isfinite(self.position)
+        return self.identified & np.isfinite(self.log_intensity)
 
     @property
     def foothold(self) -> Floats:
         """Where a climb can start: the maximum, or for a boundary, where there is a slope."""
         low, high = search_range(self.cells)
-        position = np.where(np.isfinite(self.position), self.position, low + np.log(1e7))
-        return np.clip(position, low, high)
+        log_intensity = np.where(
+            np.isfinite(self.log_intensity), self.log_intensity, low + np.log(1e7)
+        )
+        return np.clip(log_intensity, low, high)
 
     @cached_property
     def rate(self) -> Floats:
-        return np.where(self.identified, self.cells.hidden.rate(self.position), np.nan)
+        return np.where(self.identified, self.cells.hidden.rate(self.log_intensity), np.nan)
 
     @cached_property
     def at_edge(self) -> Bools:
         """Whether the maximum is a boundary at which every pool gave its most probable report."""
-        edge = self.identified & np.isinf(self.position)
+        edge = self.identified & np.isinf(self.log_intensity)
         groups = np.flatnonzero(edge)
         part = self.cells.take(groups)
-        count = np.where(self.position[groups][part.group] > 0, part.hidden.most(part.size), 0.0)
+        count = np.where(
+            self.log_intensity[groups][part.group] > 0, part.hidden.most(part.size), 0.0
+        )
         likeliest = part.rule.layers(part.rule.likeliest(count)).at_count(count)
-        surprising = part.chances.layers.at_count(count) < likeliest - 1e-12
+        surprising = part.probabilities.layers.at_count(count) < likeliest - 1e-12
         edge[groups] = sum_by(part.group, surprising, part.groups) == 0
         return edge
 
@@ -71,7 +75,7 @@ class Maximum:
 def maximise(cells: Cells, depth: float = DEPTH) -> Maximum:
     """The highest peak of each group, and whether any other ties with it."""
     landscape = survey(cells, depth)
-    group, position, value, curvature, peak = landscape
+    group, log_intensity, value, curvature, peak = landscape
     height = np.where(peak, value, -np.inf)
     best = max_by(group, height, cells.groups)
     rounding = 1e-10 + 1e-13 * np.abs(best)
@@ -82,7 +86,7 @@ def maximise(cells: Cells, depth: float = DEPTH) -> Maximum:
 
     # Peaks count as distinct only across a valley that is deeper than rounding.
     sides = np.minimum(np.roll(height, 1), np.roll(height, -1))
-    divides = ~peak & np.isfinite(position) & (value < sides - rounding[group])
+    divides = ~peak & np.isfinite(log_intensity) & (value < sides - rounding[group])
     begins = run_starts(group) | divides
     hill_group = group[begins]
     hill_top = max_by(np.cumsum(begins) - 1, height, len(hill_group))
@@ -90,14 +94,14 @@ def maximise(cells: Cells, depth: float = DEPTH) -> Maximum:
     flat = (min_by(group, value, cells.groups) >= best - rounding) | (curvature[chosen] == 0)
     several = (np.bincount(hill_group) > 1) & ~flat
     return Maximum(
-        cells, landscape, position[chosen], best, curvature[chosen], ~(tied | flat), several
+        cells, landscape, log_intensity[chosen], best, curvature[chosen], ~(tied | flat), several
     )
 
 
 def maximum_loglik(cells: Cells) -> tuple[Floats, Floats]:
-    """The position and height of a maximum for any groups: NaN and 0 where there are no pools."""
-    position, loglik = np.full(cells.groups, np.nan), np.zeros(cells.groups)
+    """Where each group has its maximum, and how high: NaN and 0 where there are no pools."""
+    log_intensity, loglik = np.full(cells.groups, np.nan), np.zeros(cells.groups)
     for block in cells.batches():
         top = maximise(cells.take(block), depth=0)
-        position[block], loglik[block] = top.position, top.loglik
-    return position, loglik
+        log_intensity[block], loglik[block] = top.log_intensity, top.loglik
+    return log_intensity, loglik

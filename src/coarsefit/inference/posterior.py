@@ -1,4 +1,4 @@
-"""The posterior of the rate, by adaptive Clenshaw-Curtis quadrature over the position.
+"""The posterior of the rate, by adaptive Clenshaw-Curtis quadrature over the log intensity.
 
 Panels are halved until a polynomial matches the density on each. They share their end points and
 begin at every turning point of the likelihood, so no peak can hide between two of them.
@@ -29,7 +29,7 @@ _MOST_HALVINGS = 45
 
 @dataclass(frozen=True)
 class Density:
-    """Each group's posterior density on panels, in order of group and position."""
+    """Each group's posterior density on panels, in order of group and log intensity."""
 
     cells: Cells
     group: Ints
@@ -41,25 +41,25 @@ class Density:
     proper: Bools
 
     @property
-    def positions(self) -> Floats:
+    def log_intensities(self) -> Floats:
         return _nodes(self.start, self.half)
 
     def mean(self) -> Floats:
-        moment = (self.values * self.cells.hidden.rate(self.positions)) @ _WEIGHTS * self.half
+        moment = (self.values * self.cells.hidden.rate(self.log_intensities)) @ _WEIGHTS * self.half
         return sum_by(self.group, moment, self.cells.groups)
 
-    def at(self, group: int, position: Floats) -> Floats:
-        """One group's density of the position."""
+    def at(self, group: int, log_intensity: Floats) -> Floats:
+        """One group's density of the log intensity."""
         panels = np.flatnonzero(self.group == group)
-        panel = panels[np.maximum(np.searchsorted(self.start[panels], position) - 1, 0)]
-        x = np.clip((position - self.start[panel]) / self.half[panel] - 1, -1, 1)
+        panel = panels[np.maximum(np.searchsorted(self.start[panels], log_intensity) - 1, 0)]
+        x = np.clip((log_intensity - self.start[panel]) / self.half[panel] - 1, -1, 1)
         return np.maximum(self._cumulative(panel, x)[1] / self.half[panel], 0)
 
-    def below(self, position: float) -> Floats:
-        """Each group's probability of a position below this one."""
-        panel = self._last(self.start <= position)
-        x = np.clip((position - self.start[panel]) / self.half[panel] - 1, -1, 1)
-        tail = np.exp(self.growth * min(position - _LOWEST, 0))
+    def below(self, log_intensity: float) -> Floats:
+        """Each group's probability of a log intensity below this one."""
+        panel = self._last(self.start <= log_intensity)
+        x = np.clip((log_intensity - self.start[panel]) / self.half[panel] - 1, -1, 1)
+        tail = np.exp(self.growth * min(log_intensity - _LOWEST, 0))
         return np.clip(self._cumulative(panel, x)[0] * tail, 0, 1)
 
     def quantile(self, share: float) -> Floats:
@@ -74,9 +74,9 @@ class Density:
             return evaluate
 
         one = np.ones(len(panel))
-        position = self.start[panel] + self.half[panel] * (1 + solve(restrict, one, -one))
+        log_intensity = self.start[panel] + self.half[panel] * (1 + solve(restrict, one, -one))
         shortfall = np.log(share / np.maximum(self.before[panel], share))
-        return self.cells.hidden.rate(position + shortfall / self.growth)
+        return self.cells.hidden.rate(log_intensity + shortfall / self.growth)
 
     def _last(self, marked: Bools) -> Ints:
         first = np.searchsorted(self.group, np.arange(self.cells.groups))
@@ -119,11 +119,11 @@ def _nodes(start: Floats, half: Floats) -> Floats:
 def _refined(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats, Floats]:
     cells = top.cells
 
-    def measure(part: Cells, position: Floats) -> Sequence[Floats]:
+    def measure(part: Cells, log_intensity: Floats) -> Sequence[Floats]:
         if prior.name != "jeffreys":
-            return [part.chances.log(position)]
-        moments = likelihood.pool_moments(part.rule, part.hidden, part.size, position)
-        return part.chances.log(position), moments.information
+            return [part.probabilities.log(log_intensity)]
+        moments = likelihood.pool_moments(part.rule, part.hidden, part.size, log_intensity)
+        return part.probabilities.log(log_intensity), moments.information
 
     group, start, half = _first_panels(top, prior)
     settled, finished = np.full(cells.groups, -np.inf), []
@@ -165,10 +165,10 @@ def _first_panels(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats]:
             high, np.log(reach if cells.hidden is not BINOMIAL else np.log1p(reach) + 100 / prior.b)
         )
     cuts = np.c_[np.full(cells.groups, _LOWEST), low - 30, np.linspace(low, high, 12, axis=1)]
-    turning = (land.position > _LOWEST) & (land.position < high[land.group])
+    turning = (land.log_intensity > _LOWEST) & (land.log_intensity < high[land.group])
     group = np.r_[np.repeat(np.arange(cells.groups), cuts.shape[1]), land.group[turning]]
-    position = np.r_[cuts.ravel(), land.position[turning]]
-    order = np.lexsort((position, group))
-    group, position = group[order], position[order]
-    panel = np.flatnonzero((np.diff(group) == 0) & (np.diff(position) > 0))
-    return group[panel], position[panel], np.diff(position)[panel] / 2
+    log_intensity = np.r_[cuts.ravel(), land.log_intensity[turning]]
+    order = np.lexsort((log_intensity, group))
+    group, log_intensity = group[order], log_intensity[order]
+    panel = np.flatnonzero((np.diff(group) == 0) & (np.diff(log_intensity) > 0))
+    return group[panel], log_intensity[panel], np.diff(log_intensity)[panel] / 2

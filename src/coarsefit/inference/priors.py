@@ -1,4 +1,4 @@
-"""Priors for the rate, as log-densities of the position, up to a constant."""
+"""Priors for the rate, as log-densities of the log intensity, up to a constant."""
 
 from dataclasses import dataclass
 
@@ -21,10 +21,10 @@ class Prior:
     a: float = 1.0
     b: float = 1.0
 
-    def log_density(self, hidden: Hidden, position: Floats) -> Floats:
-        t = np.exp(position)
-        log_rate = log_one_minus_exp(-t) if hidden is BINOMIAL else position
-        return (self.a - 1) * log_rate - self.b * t + position
+    def log_density(self, hidden: Hidden, log_intensity: Floats) -> Floats:
+        t = np.exp(log_intensity)
+        log_rate = log_one_minus_exp(-t) if hidden is BINOMIAL else log_intensity
+        return (self.a - 1) * log_rate - self.b * t + log_intensity
 
 
 def choose_prior(text: str | None, hidden: Hidden) -> Prior:

@@ -16,7 +16,7 @@ def weighted_sum(
     recovery), so one term keeps its own interval, and a rate of 0 still brings its upper limit. An
     MLE at the top of the range says nothing of its variance, so such a term adds its own limits.
     """
-    values = [fits.rate, fits.low, fits.high, hidden.rate(fits.position)]
+    values = [fits.rate, fits.low, fits.high, hidden.rate(fits.log_intensity)]
     rate, low, high, best = np.where(weight > 0, values, 0.0) * weight
     ends = []
     for side, end in ((-1, low), (1, high)):

@@ -94,8 +94,8 @@ def audit(
     cells, groups = reports.cells, reports.groups.count
     fine = cells.strata.retally(rule=Count()) if target is None else cells
     rate = (after if before is None else before).columns["rate"]
-    position = np.where(np.isnan(rate), np.nan, maximum_loglik(cells)[0])
-    kept = tidy(information_kept(fine, coarse.rule, position))
+    log_intensity = np.where(np.isnan(rate), np.nan, maximum_loglik(cells)[0])
+    kept = tidy(information_kept(fine, coarse.rule, log_intensity))
     with np.errstate(divide="ignore", invalid="ignore"):
         needed = np.ceil(cells.total() / kept - 1e-9)
     columns = {
@@ -108,11 +108,12 @@ def audit(
         "merged": [merged_reports(fine, coarse.rule)] * groups,
         "naive": _naive(coarse.cells, after.columns["loglik"], per),
         "frequencies": [
-            _frequencies(cells, g, position[g]) for g in progress.track(range(groups), "Auditing")
+            _frequencies(cells, g, log_intensity[g])
+            for g in progress.track(range(groups), "Auditing")
         ],
         "notes": note_lists(
             {
-                "boundary-limit": np.isinf(position) & ~np.isnan(kept),
+                "boundary-limit": np.isinf(log_intensity) & ~np.isnan(kept),
                 "information-undefined": np.isnan(kept) & (cells.total() > 0),
             },
             groups,
@@ -130,7 +131,7 @@ def _naive(cells: Cells, best: Floats, per: float) -> list[dict[str, Naive]]:
     answers: list[dict[str, Naive]] = [{} for _ in best]
     for name, rate in naive_rates(cells).items():
         loglik = np.where(
-            np.isnan(rate), np.nan, likelihood.loglik(cells, cells.hidden.position(rate))
+            np.isnan(rate), np.nan, likelihood.loglik(cells, cells.hidden.log_intensity(rate))
         )
         with np.errstate(over="ignore"):
             rows = np.array([rate * per, loglik, np.exp(np.maximum(best - loglik, 0))]).T.tolist()
@@ -139,9 +140,9 @@ def _naive(cells: Cells, best: Floats, per: float) -> list[dict[str, Naive]]:
     return answers
 
 
-def _frequencies(cells: Cells, group: int, position: float) -> tuple[Frequency, ...]:
+def _frequencies(cells: Cells, group: int, log_intensity: float) -> tuple[Frequency, ...]:
     part = cells.take(np.array([group]))
-    rows = frequencies(part, position) if len(part.code) else []
+    rows = frequencies(part, log_intensity) if len(part.code) else []
     return tuple(
         Frequency(report, int(seen), None if fitted != fitted else fitted)
         for report, seen, fitted in rows

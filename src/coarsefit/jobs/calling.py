@@ -154,10 +154,10 @@ def tallies(cells: Cells) -> dict[str, Floats]:
     return {"pools": cells.total(), "positives": cells.positives(), "trials": trials}
 
 
-def note_lists(marks: Mapping[str, Bools], rows: int) -> list[tuple[str, ...]]:
-    """Each row's notes, from the rows that each note marks."""
+def note_lists(flags: Mapping[str, Bools], rows: int) -> list[tuple[str, ...]]:
+    """Each row's notes, from the rows that each note flags."""
     lists: list[tuple[str, ...]] = [()] * rows
-    for note, marked in marks.items():
+    for note, marked in flags.items():
         for row in np.flatnonzero(marked).tolist():
             lists[row] += (note,)
     return lists

@@ -75,8 +75,8 @@ def check(
     require_complete(fine.rule)
     reports, _ = split_off(fine, time, cluster)
     cells = reports.cells
-    position, _ = maximum_loglik(cells)
-    slopes = assumptions.slopes(cells, position)
+    log_intensity, _ = maximum_loglik(cells)
+    slopes = assumptions.slopes(cells, log_intensity)
     parts = {
         name: _parts(fine, column, other, reports.groups.count, ordered=name == "drift")
         for name, column, other in (("drift", time, cluster), ("clusters", cluster, time))
@@ -84,7 +84,7 @@ def check(
     }
     tests = []
     for group in progress.track(range(cells.groups), "Checking"):
-        own, at = cells.take(np.array([group])), float(position[group])
+        own, at = cells.take(np.array([group])), float(log_intensity[group])
         tests.append(
             (
                 assumptions.check_fit(own, at, seed),
@@ -96,7 +96,9 @@ def check(
             )
         )
     common = (
-        {"common": cache(lambda: _common(cells, position, seed))} if reports.groups.keys else {}
+        {"common": cache(lambda: _common(cells, log_intensity, seed))}
+        if reports.groups.keys
+        else {}
     )
     settings = settings_of(cells.rule, None, per, time=time, cluster=cluster, seed=seed)
     return Checks(
@@ -123,8 +125,8 @@ def _parts(
     return [data.cells.take(each[named[each]]) for each in members]
 
 
-def _common(cells: Cells, position: Floats, seed: int) -> ResultTable:
-    test = assumptions.check_common_slope(cells, position, seed)
+def _common(cells: Cells, log_intensity: Floats, seed: int) -> ResultTable:
+    test = assumptions.check_common_slope(cells, log_intensity, seed)
     columns = {
         field.name: [] if test is None else [asdict(test)[field.name]] for field in fields(Test)
     }

@@ -112,22 +112,22 @@ def compare(
     share = min_by(parent[tested], cells.total(cells.size)[tested], count) / np.maximum(
         merged.cells.total(merged.cells.size), 1e-300
     )
-    loud = merged.cells.loud()
-    marks = {
+    reactive = merged.cells.reactive()
+    flags = {
         "one-group": df < 1,
         "no-baseline": (anchor < 0) & (df > 0),
-        "few-positives": (df > 0) & (np.minimum(share, 1) * loud < _FEW_POSITIVES),
+        "few-positives": (df > 0) & (np.minimum(share, 1) * reactive < _FEW_POSITIVES),
     }
     columns = {
         "statistic": statistic,
         "df": np.where(df > 0, df, np.nan),
         "p_value": chdtrc(np.maximum(df, 1), statistic),
         "pairs": pairs,
-        "notes": note_lists(marks, count),
+        "notes": note_lists(flags, count),
     }
     settings = settings_of(cells.rule, method, per, between=between, baseline=key.labels[base])
     origin = fine.origin
-    if baseline is None and not cells.loud()[key.index == base].any():
+    if baseline is None and not cells.reactive()[key.index == base].any():
         origin = origin.remarking(
             f"The baseline, {quoted(key.labels[base])}, has no positive pool, so no ratio is "
             "finite. Choose another with --baseline."
@@ -174,14 +174,14 @@ def _pairs(
         values: Floats = np.array(
             [rate * per, base * per, (rate - base) * per, *limits[:2], rate / base, *limits[2:]]
         )
-    marks = {note: marked[first] | marked[second] for note, marked in fits.notes.items()}
-    marks = {
+    flags = {note: marked[first] | marked[second] for note, marked in fits.notes.items()}
+    flags = {
         status: (fits.status[first] == i) | (fits.status[second] == i)
         for i, status in enumerate(STATUSES)
         if i
-    } | marks
+    } | flags
     pairs = []
-    for i, notes in enumerate(note_lists(marks | {"lr-at-boundary": swapped}, len(first))):
+    for i, notes in enumerate(note_lists(flags | {"lr-at-boundary": swapped}, len(first))):
         row = [None if value != value else value for value in values[:, i].tolist()]
         label, baseline = key.labels[key.index[first[i]]], key.labels[key.index[second[i]]]
         words = f"{label} minus (or over) {baseline}"

@@ -87,7 +87,7 @@ def curve(
     else:
         group, rate = _round_rates(cells, tested, fits.table.columns["rate"] / per, points)
     (sequence,) = likelihood.sample(
-        cells, group, cells.hidden.position(rate), likelihood.log_chances
+        cells, group, cells.hidden.log_intensity(rate), likelihood.log_probabilities
     )
     loglik = sequence + histogram * likelihood.log_orderings(cells)[group]
     underflow = np.isfinite(loglik) & (loglik < _SMALLEST_LOG)

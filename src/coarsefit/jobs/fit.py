@@ -97,18 +97,18 @@ def fit(
 
 def fit_reports(data: Recorded, method: Method, per: float, like: str | None = None) -> Fits:
     cells, found = data.cells, estimate(data.cells, method)
-    rates, marks = np.array([found.rate, found.low, found.high]), dict(found.notes)
+    rates, flags = np.array([found.rate, found.low, found.high]), dict(found.notes)
     more: dict[str, Floats] = {}
     if cells.hidden is POISSON:
         adjusted, rarity = adjusted_and_rarity(cells)
         more |= {"adjusted": adjusted * per, "rarity": rarity}
-        marks["rare-outcome"] = (rarity < _RARE) & (np.diff(cells.strata.starts) <= 6)
+        flags["rare-outcome"] = (rarity < _RARE) & (np.diff(cells.strata.starts) <= 6)
     if cells.hidden is POISSON or like == "elda":
         with np.errstate(divide="ignore"):
             more |= dict(zip(("one_in", "one_in_high", "one_in_low"), 1 / rates, strict=True))
     columns = (
         _columns(
-            data, rates * per, found.loglik, [STATUSES[s] for s in found.status.tolist()], marks
+            data, rates * per, found.loglik, [STATUSES[s] for s in found.status.tolist()], flags
         )
         | more
     )
@@ -117,7 +117,7 @@ def fit_reports(data: Recorded, method: Method, per: float, like: str | None = N
 
 
 def _columns(
-    data: Recorded, rates: Floats, loglik: Floats, status: list[str], marks: Any
+    data: Recorded, rates: Floats, loglik: Floats, status: list[str], flags: Any
 ) -> dict[str, Any]:
     rate, low, high = fitting.tidy(rates)
     values = {"rate": rate, "low": low, "high": high, "loglik": loglik}
@@ -125,7 +125,7 @@ def _columns(
         **tallies(data.cells),
         **values,
         "status": status,
-        "notes": note_lists(marks, len(status)),
+        "notes": note_lists(flags, len(status)),
     }
 
 
@@ -151,14 +151,14 @@ def _fit_clusters(fine: Recorded, column: str, method: Method, per: float) -> Fi
         [np.take(STATUSES, pooled.status), "not-converged", "at-zero", "at-limit"],
         "ok",
     )
-    marks = {
+    flags = {
         **pooled.rule_notes(),
         "one-cluster": clusters == 1,
         "few-clusters": several & (clusters < FEW_CLUSTERS),
         "spread-unknown": several & ~np.isnan(found.rate) & np.isnan(found.sd),
         "spread-at-limit": values[-1] > LARGEST_SD - 1e-3,
     }
-    columns = _columns(data, values[:3] * per, values[3], status.tolist(), marks)
+    columns = _columns(data, values[:3] * per, values[3], status.tolist(), flags)
     columns |= {"clusters": clusters, "icc": found.icc, "design_effect": found.design_effect}
     settings = settings_of(data.rule, method, per, cluster=column)
     return Fits(ResultTable(settings, data.groups, columns, data.origin), [data.cells])

@@ -89,7 +89,7 @@ def posterior(
         np.full((5, cells.groups), np.nan),
         np.full(cells.groups, "no-data", dtype=object),
     )
-    marks = {
+    flags = {
         note: np.zeros(cells.groups, dtype=np.bool_)
         for note in ("improper-posterior", "extended-to-boundary")
     }
@@ -105,16 +105,16 @@ def posterior(
         )
         if belief.name == "jeffreys":
             quantiles[1, top.rate == 0], quantiles[2, top.rate == hidden.limit] = 0, hidden.limit
-            marks["extended-to-boundary"][block] = top.identified & ~top.inside
+            flags["extended-to-boundary"][block] = top.identified & ~top.inside
         chance = (
             np.full(len(block), np.nan)
             if limit is None
-            else found.below(hidden.position(np.array(limit)).item())
+            else found.below(hidden.log_intensity(np.array(limit)).item())
         )
         values[:, block] = np.where(
             found.proper, [found.mean() * per, *(quantiles * per), chance], np.nan
         )
-        status[block], marks["improper-posterior"][block] = (
+        status[block], flags["improper-posterior"][block] = (
             np.where(found.proper, "ok", "not-identified"),
             ~found.proper,
         )
@@ -122,7 +122,7 @@ def posterior(
         **tallies(cells),
         **dict(zip(("mean", "rate", "low", "high", "probability_below"), values, strict=True)),
         "status": status.tolist(),
-        "notes": note_lists(marks, cells.groups),
+        "notes": note_lists(flags, cells.groups),
     }
     settings = settings_of(cells.rule, None, per, prior=belief.name)
     settings |= {"estimator": "median", "interval": "equal-tailed", "level": confidence.level}

@@ -68,8 +68,8 @@ def predict_rates(
             for name, values in zip(("rate", "low", "high"), three, strict=True)
         }
         columns["status"] = contrast_status(model, found.estimate, "at-zero", "at-limit")
-        marks = {"extrapolated": outside, **cluster_notes(model, matrix, found.estimate)}
-        tables.append(columns | {"notes": note_lists(marks, labels.count)})
+        flags = {"extrapolated": outside, **cluster_notes(model, matrix, found.estimate)}
+        tables.append(columns | {"notes": note_lists(flags, labels.count)})
     table = stacked(seen.groups, tables)
     repeated = labels.take(np.tile(np.arange(labels.count), len(models)))
     groups = Groups({**table.groups.keys, **repeated.keys}, len(table))

@@ -248,8 +248,8 @@ def _terms(
     found = model.contrasts(every, confidence, profiled)
     with np.errstate(over="ignore"):
         ratios: Floats = np.exp([found.estimate, found.low, found.high])
-    marks = {"collinear": ~model.basis.sees(every), **cluster_notes(model, every, found.estimate)}
-    notes = note_lists(marks, count)
+    flags = {"collinear": ~model.basis.sees(every), **cluster_notes(model, every, found.estimate)}
+    notes = note_lists(flags, count)
     if model.random:
         found = Contrasts(*np.c_[np.array(found), np.array(model.spread(confidence, profiled))])
         ratios = np.c_[ratios, np.full(3, np.nan)]

@@ -71,12 +71,14 @@ def simulate(
             "simulated pools."
         )
     generator = np.random.default_rng(study.setting.seed)
-    position = np.full(groups, hidden.position(np.array(true)))
-    if study.setting.icc and np.isfinite(position[0]):
+    log_intensity = np.full(groups, hidden.log_intensity(np.array(true)))
+    if study.setting.icc and np.isfinite(log_intensity[0]):
         nodes = spread(study.setting, true)
-        position = generator.choice(nodes.position, groups, p=nodes.weight / nodes.weight.sum())
+        log_intensity = generator.choice(
+            nodes.log_intensity, groups, p=nodes.weight / nodes.weight.sum()
+        )
     cells = simulation.simulate(
-        study.setting.design(plan).take(np.zeros(groups, dtype=np.int64)), position, generator
+        study.setting.design(plan).take(np.zeros(groups, dtype=np.int64)), log_intensity, generator
     )
     if not counts:
         return Reports.of(cells)

@@ -142,7 +142,7 @@ def vector_index(
     index = weighted_sum(group, groups.count, abundance, fits, cells.hidden)
     index[:, night == 0] = np.nan
     untested = (number > 0) & (trials == 0)
-    marks = {
+    flags = {
         note: sum_by(group, marked, groups.count) > 0
         for note, marked in {
             **fits.notes,
@@ -152,9 +152,9 @@ def vector_index(
     }
     status = np.select(
         [
-            marks["untested-species"] | (night == 0),
+            flags["untested-species"] | (night == 0),
             np.isnan(index[0]),
-            marks["all-positive-species"],
+            flags["all-positive-species"],
             index[0] == 0,
         ],
         ["no-data", "not-identified", "at-limit", "at-zero"],
@@ -169,7 +169,7 @@ def vector_index(
             pairs, species, group, groups.count, np.array([number, abundance, fits.rate * per])
         ),
         "status": status.tolist(),
-        "notes": note_lists(marks, groups.count),
+        "notes": note_lists(flags, groups.count),
     }
     remarks = [f"Caught but not tested: {listed(names[untested])}."] if untested.any() else []
     origin = reports.origin.remarking(*catch.remarks, *remarks)

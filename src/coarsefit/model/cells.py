@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from coarsefit.arrays import Floats, Ints, blocks, members, run_starts, sum_by
-from coarsefit.model.chances import Chances
 from coarsefit.model.hidden import Hidden
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
 
 
@@ -67,8 +67,8 @@ class Cells:
         return np.searchsorted(self.group, np.arange(self.groups + 1))
 
     @cached_property
-    def chances(self) -> Chances:
-        return Chances.of(self.rule, self.hidden, self.size, self.code)
+    def probabilities(self) -> ReportProbabilities:
+        return ReportProbabilities.of(self.rule, self.hidden, self.size, self.code)
 
     @cached_property
     def stratum(self) -> Ints:
@@ -93,9 +93,9 @@ class Cells:
 
         Pools that are known to hold no success are as one pool of their whole size.
         """
-        if not self.chances.concave:
+        if not self.probabilities.concave:
             return self
-        _, weight, _, high = self.chances.layers
+        _, weight, _, high = self.probabilities.layers
         empty = (high[0] == 0) & (weight[0] == 1)
         size, pools = self.size.copy(), self.pools.copy()
         kept, first = ~empty, np.flatnonzero(empty)
@@ -116,9 +116,9 @@ class Cells:
             return np.full(self.groups, np.nan)
         return self.total(np.isin(self.code, self.rule.positives).astype(np.float64))
 
-    def loud(self) -> Floats:
-        """Each group's pools that gave any report but the rule's quiet one."""
-        return self.total((self.code != self.rule.quiet).astype(np.float64))
+    def reactive(self) -> Floats:
+        """Each group's pools that gave any report but the rule's nonreactive one."""
+        return self.total((self.code != self.rule.nonreactive).astype(np.float64))
 
     def take(self, groups: Ints) -> "Cells":
         """The chosen groups, numbered from 0. A group may be chosen many times."""

@@ -2,7 +2,7 @@
 
 Both are written in the *intensity* t, for which P(count = 0) = exp(-size t): t = -log(1 - rate)
 for a size and t = rate for an amount. It keeps the digits of rates near 0 and near 1. Inference
-moves along the *position* u = log t, and every derivative in this package is in u.
+moves along the *log intensity* u = log t, and every derivative in this package is in u.
 """
 
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ _UNDERFLOW = 1e-200
 
 
 class Terms(NamedTuple):
-    """A logarithm with its first two derivatives in the position."""
+    """A logarithm with its first two derivatives in the log intensity."""
 
     value: Floats
     slope: Floats
@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Sums over every report that could be given, with primes in the position."""
+    """Sums over every report that could be given, with primes in the log intensity."""
 
     information: Floats  # sum of P'^2 / P
     cross: Floats  # sum of P' P'' / P
@@ -42,8 +42,8 @@ class Hidden(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
-    def position(self, rate: Floats) -> Floats:
-        """The position of a rate: minus infinity at 0 and infinity at the limit."""
+    def log_intensity(self, rate: Floats) -> Floats:
+        """The log intensity of a rate: minus infinity at 0 and infinity at the limit."""
         with np.errstate(divide="ignore"):
             return np.log(self.intensity(rate))
 
@@ -74,11 +74,11 @@ class Hidden(ABC):
         """The intensity of a rate."""
 
     @abstractmethod
-    def rate(self, position: Floats) -> Floats:
-        """The rate at a position."""
+    def rate(self, log_intensity: Floats) -> Floats:
+        """The rate at a log intensity."""
 
     @abstractmethod
-    def stretch(self, position: Floats) -> tuple[Floats, Floats]:
+    def stretch(self, log_intensity: Floats) -> tuple[Floats, Floats]:
         """rate' and rate'' / rate', which carry derivatives over to the rate."""
 
     @abstractmethod
@@ -124,11 +124,11 @@ class Binomial(Hidden):
         with np.errstate(divide="ignore"):
             return -np.log1p(-rate)
 
-    def rate(self, position: Floats) -> Floats:
-        return -np.expm1(-np.exp(position))
+    def rate(self, log_intensity: Floats) -> Floats:
+        return -np.expm1(-np.exp(log_intensity))
 
-    def stretch(self, position: Floats) -> tuple[Floats, Floats]:
-        t = np.exp(position)
+    def stretch(self, log_intensity: Floats) -> tuple[Floats, Floats]:
+        t = np.exp(log_intensity)
         return t * np.exp(-t), 1 - t
 
     def most(self, size: Floats) -> Floats:
@@ -188,11 +188,11 @@ class Poisson(Hidden):
     def intensity(self, rate: Floats) -> Floats:
         return rate
 
-    def rate(self, position: Floats) -> Floats:
-        return np.exp(position)
+    def rate(self, log_intensity: Floats) -> Floats:
+        return np.exp(log_intensity)
 
-    def stretch(self, position: Floats) -> tuple[Floats, Floats]:
-        return np.exp(position), np.ones_like(position)
+    def stretch(self, log_intensity: Floats) -> tuple[Floats, Floats]:
+        return np.exp(log_intensity), np.ones_like(log_intensity)
 
     def most(self, size: Floats) -> Floats:
         return np.full_like(size, np.inf)

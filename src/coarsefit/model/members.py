@@ -23,7 +23,7 @@ from coarsefit.model.rules import Alarm, Threshold
 NOT_RETESTED = 2  # Beside an alarm's own codes: 0 for negative and 1 for positive.
 
 
-def alarm_chances(test: Alarm) -> Floats:
+def alarm_probabilities(test: Alarm) -> Floats:
     """P(code | truth), with axes (truth, code), and 1 for a test that was not made."""
     return np.column_stack([test.weights(np.arange(2.0)), np.ones(2)])
 
@@ -47,9 +47,9 @@ class Members(NamedTuple):
 
     def possible(self) -> Floats:
         """For each pool, above 0 if its report and retests can occur together."""
-        c, _ = alarm_chances(self.retest_test)[:, self.retest]
-        none, some = alarm_chances(self.pool_test)[:, self.code]
-        could_be_positive = alarm_chances(self.retest_test)[1, self.retest] > 0
+        c, _ = alarm_probabilities(self.retest_test)[:, self.retest]
+        none, some = alarm_probabilities(self.pool_test)[:, self.code]
+        could_be_positive = alarm_probabilities(self.retest_test)[1, self.retest] > 0
         pools = len(self.code)
         chance: Floats = some * (sum_by(self.pool, could_be_positive, pools) > 0)
         chance += none * (sum_by(self.pool, c == 0, pools) == 0)
@@ -113,10 +113,10 @@ class Retested(Rule):
         C(size, k).
         """
         ways = np.ones(1)
-        for factor in np.repeat(alarm_chances(self.retest_test).T, members, axis=0):
+        for factor in np.repeat(alarm_probabilities(self.retest_test).T, members, axis=0):
             ways = np.convolve(ways, factor)
         counts = np.arange(len(ways))
-        own = alarm_chances(self.pool_test)[np.minimum(counts, 1), code]
+        own = alarm_probabilities(self.pool_test)[np.minimum(counts, 1), code]
         weights = own * ways / comb(counts[-1], counts)
         return [Band(k, k, Fraction(weight)) for k, weight in enumerate(weights.tolist())]
 

@@ -14,10 +14,10 @@ from coarsefit.arrays import Floats
 from coarsefit.errors import InputError, quoted
 from coarsefit.model import likelihood, rational, validity
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
 from coarsefit.model.coarsening import coarsen
 from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL, Hidden
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Report, Rule
 from coarsefit.model.rules import Alarm
 
@@ -144,11 +144,11 @@ class Reports(Recorded):
     def probability(self, report: Report, rate: Any, size: float | None = None) -> Any:
         """P(report | rate) for one pool. `size` (or amount) is needed where the pools differ."""
         hidden, code, sizes = self.cells.hidden, _code(self.rule, report), self._one_size(size)
-        position = self._position(rate)
+        log_intensity = self._log_intensity(rate)
         if isinstance(rate, Fraction) and hidden is BINOMIAL:
             return rational.probability(self.rule, int(sizes[0]), code, rate)
-        chances = Chances.of(self.rule, hidden, sizes, np.array([code]))
-        return _like(position, np.exp(chances.log(position.reshape(-1, 1))))
+        probabilities = ReportProbabilities.of(self.rule, hidden, sizes, np.array([code]))
+        return _like(log_intensity, np.exp(probabilities.log(log_intensity.reshape(-1, 1))))
 
     @overload
     def probabilities(
@@ -174,10 +174,10 @@ class Reports(Recorded):
     def likelihood(self, rate: Rates, *, histogram: bool = False) -> Floats: ...
     def likelihood(self, rate: Any, *, histogram: bool = False) -> Any:
         """The probability of the ordered sequence of reports, or of their histogram."""
-        position = self._position(rate)
+        log_intensity = self._log_intensity(rate)
         if isinstance(rate, Fraction) and self.cells.hidden is BINOMIAL:
             return rational.likelihood(self.cells, rate, histogram=histogram)
-        return _like(position, np.exp(self._loglik(position, histogram)))
+        return _like(log_intensity, np.exp(self._loglik(log_intensity, histogram)))
 
     @overload
     def loglik(self, rate: float | Fraction, *, histogram: bool = False) -> float: ...
@@ -185,17 +185,17 @@ class Reports(Recorded):
     def loglik(self, rate: Rates, *, histogram: bool = False) -> Floats: ...
     def loglik(self, rate: Any, *, histogram: bool = False) -> Any:
         """The logarithm of `likelihood`, which does not underflow."""
-        position = self._position(rate)
-        return _like(position, self._loglik(position, histogram))
+        log_intensity = self._log_intensity(rate)
+        return _like(log_intensity, self._loglik(log_intensity, histogram))
 
-    def _loglik(self, position: Floats, histogram: bool) -> Floats:
-        values: Floats = likelihood.tabulate(self.cells, position.ravel(), likelihood.log_chances)[
-            0, 0
-        ]
+    def _loglik(self, log_intensity: Floats, histogram: bool) -> Floats:
+        values: Floats = likelihood.tabulate(
+            self.cells, log_intensity.ravel(), likelihood.log_probabilities
+        )[0, 0]
         return values + likelihood.log_orderings(self.cells) if histogram else values
 
-    def _position(self, rate: Any) -> Floats:
-        return self.cells.hidden.position(require_rates(self.cells.hidden, rate))
+    def _log_intensity(self, rate: Any) -> Floats:
+        return self.cells.hidden.log_intensity(require_rates(self.cells.hidden, rate))
 
     def _one_size(self, size: float | None) -> Floats:
         hidden = self.cells.hidden
@@ -269,5 +269,5 @@ def _one_each(values: object, name: str, rows: int) -> Floats:
     return np.broadcast_to(numbers, rows).copy()
 
 
-def _like(position: Floats, values: Floats) -> Floats | float:
-    return values.reshape(position.shape) if position.ndim else float(values.item())
+def _like(log_intensity: Floats, values: Floats) -> Floats | float:
+    return values.reshape(log_intensity.shape) if log_intensity.ndim else float(values.item())

@@ -110,7 +110,7 @@ class Rule(ABC):
         return () if code is None else (code,)
 
     @cached_property
-    def quiet(self) -> int:
+    def nonreactive(self) -> int:
         """The code of the report that a pool with no successes most probably gives."""
         negative = self.code(NEGATIVE)
         return int(self.likeliest(np.zeros(1))[0]) if negative is None else negative

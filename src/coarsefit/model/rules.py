@@ -152,7 +152,7 @@ class Table(Rule):
     `size` ties the rule to pools of that size.
     """
 
-    chances: tuple[tuple[str, tuple[Fraction, ...]], ...]
+    probabilities: tuple[tuple[str, tuple[Fraction, ...]], ...]
     size: int | None
 
     def __init__(self, reports: Mapping[str, Iterable[Chance]], size: int | None = None) -> None:
@@ -174,7 +174,7 @@ class Table(Rule):
                 )
         padded = [row + row[-1:] * (counts - len(row)) for row in rows.values()]
         columns = [_table_column(k, column) for k, column in enumerate(zip(*padded, strict=True))]
-        object.__setattr__(self, "chances", tuple(zip(rows, zip(*columns))))  # noqa: B905
+        object.__setattr__(self, "probabilities", tuple(zip(rows, zip(*columns))))  # noqa: B905
         object.__setattr__(self, "size", size)
 
     @property
@@ -184,7 +184,7 @@ class Table(Rule):
     def _bands(self) -> Mapping[Report, Sequence[Band]]:
         return {
             report: [Band(k, k if k < len(row) - 1 else math.inf, w) for k, w in enumerate(row)]
-            for report, row in self.chances
+            for report, row in self.probabilities
         }
 
 

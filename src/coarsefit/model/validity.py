@@ -7,8 +7,8 @@ import numpy as np
 from coarsefit import limits
 from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, listed, quoted
-from coarsefit.model.chances import Chances
 from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
 
 # Raises if any row is marked, given the marks, the option at fault and that row's message.
@@ -92,7 +92,7 @@ def require_possible(
     """Each pool could have given its report."""
     require_served(rule, hidden, size, refuse)
     refuse(
-        ~Chances.of(rule, hidden, size, code).possible,
+        ~ReportProbabilities.of(rule, hidden, size, code).possible,
         "report",
         lambda row: (
             f"Under the rule {rule}, a pool of {hidden.measure} {size[row]:.15g} cannot "

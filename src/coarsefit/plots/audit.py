@@ -51,7 +51,7 @@ def plot_audit(table: ResultTable, fine: Cells, coarse: Cells) -> Figure:
 
         rates = np.linspace(0, min(3 * axis.end, fine.hidden.limit), 121)
         kept = information_kept(
-            fine.take(np.repeat(group, len(rates))), coarse.rule, fine.hidden.position(rates)
+            fine.take(np.repeat(group, len(rates))), coarse.rule, fine.hidden.log_intensity(rates)
         )
         right.plot(rates * per, kept, color="#333333", linewidth=1.8)
         share = table.columns["information_kept"][group[0]]

@@ -52,12 +52,12 @@ def rate_axis(cells: Cells, marks: Floats) -> Axis:
 def log_curves(cells: Cells, axis: Axis) -> list[Floats]:
     """Each group's log-likelihood of the sequence along the axis."""
     lengths = [len(rates) for rates in axis.rates]
-    group, position = (
+    group, log_intensity = (
         np.repeat(np.arange(cells.groups), lengths),
-        cells.hidden.position(np.concatenate(axis.rates)),
+        cells.hidden.log_intensity(np.concatenate(axis.rates)),
     )
     return np.split(
-        likelihood.sample(cells, group, position, likelihood.log_chances)[0],
+        likelihood.sample(cells, group, log_intensity, likelihood.log_probabilities)[0],
         np.cumsum(lengths)[:-1],
     )
 

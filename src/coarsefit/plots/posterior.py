@@ -27,13 +27,13 @@ def plot_posteriors(table: ResultTable, cells: Cells) -> Figure:
     heights = []
     for group, rates in enumerate(axis.rates):
         # The ends are drawn a little way in, since a density may be infinite there.
-        position = hidden.position(
+        log_intensity = hidden.log_intensity(
             np.clip(rates, rates[1] / 2, (rates[-2] + min(hidden.limit, 3 * rates[-1])) / 2)
         )
         heights.append(
-            found.at(group, position)
-            * (hidden.rate(position) if axis.log else 1 / per)
-            / hidden.stretch(position)[0]
+            found.at(group, log_intensity)
+            * (hidden.rate(log_intensity) if axis.log else 1 / per)
+            / hidden.stretch(log_intensity)[0]
         )
     draw_curves(axes, axis, heights, marks, per)
     axes.set_ylabel("density of the log rate" if axis.log else "density")

@@ -94,7 +94,7 @@ def read_observations(
             row, weight, outcomes = row[order], weight[order], outcomes.take(order)
         if len(row) != len(rows.live) or (np.diff(row) != 1).any():
             covariates = {name: values.take(row) for name, values in covariates.items()}
-        terms = Terms(formula, covariates, weight, outcomes.loud)
+        terms = Terms(formula, covariates, weight, outcomes.reactive)
         rows.remarks += terms.remarks
         matrix = _finite_matrix(terms, covariates, rows, row)
     return Observations(

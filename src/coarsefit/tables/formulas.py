@@ -91,12 +91,12 @@ class Terms:
     """A formula with what it learnt from the data: its levels, knots and centres."""
 
     def __init__(
-        self, formula: Formula, covariates: Covariates, weight: Floats, loud: Bools
+        self, formula: Formula, covariates: Covariates, weight: Floats, reactive: Bools
     ) -> None:
-        """`loud` marks the rows whose pool is positive."""
+        """`reactive` marks the rows whose pool is positive."""
         self.formula, self.remarks = formula, list[str]()
         self.levels = {
-            name: self._levels(name, values, loud)
+            name: self._levels(name, values, reactive)
             for name, values in covariates.items()
             if isinstance(values, Key)
         }
@@ -145,11 +145,11 @@ class Terms:
                 )
         return matrix
 
-    def _levels(self, name: str, key: Key, loud: Bools) -> list[str]:
+    def _levels(self, name: str, key: Key, reactive: Bools) -> list[str]:
         """Against a baseline with no positive pool every contrast would be infinite."""
         levels = np.unique(key.index).tolist()
         _require_few(len(levels), f"{quoted(name)} has {len(levels):,} different labels")
-        baseline = int(key.index[loud].min()) if loud.any() else levels[0]
+        baseline = int(key.index[reactive].min()) if reactive.any() else levels[0]
         if baseline != levels[0] and "contr." not in self.formula.text:
             self.remarks.append(
                 f"The baseline of {quoted(name)} is {quoted(key.labels[baseline])}, the first of "

@@ -71,13 +71,13 @@ def read_pools(rows: Rows, layout: Layout) -> tuple[PoolOutcomes, Ints]:
         size = size * _dilutions(rows, roles["dilution"])
     size = np.where(rows.live, size, 1.0)
     validity.require_sizes(hidden, size, refuse)
-    loud = (code != rule.quiet) & (pools > 0)
+    reactive = (code != rule.nonreactive) & (pools > 0)
     refuse(
-        (size == 0) & loud.any(axis=0),
+        (size == 0) & reactive.any(axis=0),
         hidden.measure,
         lambda row: (
             f"a pool of {hidden.measure} 0 cannot give the report "
-            f"{quoted(rule.report(int(code[loud[:, row], row][0])))}. Correct the "
+            f"{quoted(rule.report(int(code[reactive[:, row], row][0])))}. Correct the "
             f"{hidden.measure}, or leave the row out with --where."
         ),
     )

@@ -12,7 +12,7 @@ from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.simulation import possible_codes, simulate
 
-# One value for each data set, given the cells of all and each group's fitted position.
+# One value for each data set, given the cells of all and each group's fitted log intensity.
 Statistic = Callable[[Cells, Floats], Floats]
 
 _FEWEST, _MOST = 199, 1_999
@@ -27,27 +27,29 @@ class PValue(NamedTuple):
 
 
 def p_value(
-    cells: Cells, position: Floats, parent: Ints, statistic: Statistic, seed: int
+    cells: Cells, log_intensity: Floats, parent: Ints, statistic: Statistic, seed: int
 ) -> PValue:
     """Exact where the outcomes can be listed, and otherwise by a parametric bootstrap.
 
     The groups make up one data set. Those with the same `parent` are fitted with one rate.
     """
-    observed = statistic(cells, position).item()
+    observed = statistic(cells, log_intensity).item()
     cut = observed - 1e-9 * (1 + abs(observed))
     if (listed := _same_total(cells)) is not None:
-        at = np.full(listed.groups, position[0])
+        at = np.full(listed.groups, log_intensity[0])
         logs = likelihood.loglik(listed, at) + likelihood.log_orderings(listed)
         weight = np.exp(logs - logs.max())
         return PValue(float(weight[statistic(listed, at) >= cut].sum() / weight.sum()), "exact")
 
     generator, strata, parents = np.random.default_rng(seed), cells.strata, int(parent.max()) + 1
-    cost = int(np.minimum(strata.pools, possible_codes(strata, position[strata.group])[1]).sum())
+    cost = int(
+        np.minimum(strata.pools, possible_codes(strata, log_intensity[strata.group])[1]).sum()
+    )
     planned, done, as_large = int(np.clip(_WORK // cost, _FEWEST, _MOST)), 0, 0
     while done < planned and (done < _FEWEST or as_large < _ENOUGH_AS_LARGE):
         count = min(planned - done, max(_FEWEST, 2 * done), max(_CELLS_AT_ONCE // cost, 1))
         copies = np.tile(np.arange(cells.groups), count)
-        drawn = simulate(strata.take(copies), position[copies], generator)
+        drawn = simulate(strata.take(copies), log_intensity[copies], generator)
         shared = parent[copies] + parents * np.repeat(np.arange(count), cells.groups)
         refitted, _ = maximum_loglik(
             drawn if parents == cells.groups else drawn.merged(shared, parents * count)

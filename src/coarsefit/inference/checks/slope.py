@@ -10,38 +10,38 @@ from coarsefit.model.cells import Cells
 _STEEPEST = 30.0
 
 
-def fit_slopes(cells: Cells, position: Floats, family: Ints) -> tuple[Floats, Floats]:
+def fit_slopes(cells: Cells, log_intensity: Floats, family: Ints) -> tuple[Floats, Floats]:
     """One slope for each family of groups, with its standard error from the expected information.
 
-    Each group has its own intercept, and an interior maximum at `position`. `family` is sorted and
+    Each group has its own intercept, and its maximum at `log_intensity`. `family` is sorted and
     has no gaps. NaN where the likelihood keeps rising with the slope.
     """
     families = int(family[-1]) + 1
     lever = np.log(cells.size) - (cells.total(np.log(cells.size)) / cells.total())[cells.group]
 
-    def positions(excess: Floats) -> Floats:
-        """Each cell's position, with the best intercepts for slopes of 1 + excess."""
+    def log_intensities(excess: Floats) -> Floats:
+        """Each cell's log intensity, with the best intercepts for slopes of 1 + excess."""
         offset = excess[family][cells.group] * lever
 
         def restrict(rows: Ints) -> Evaluate:
             def evaluate(intercept: Floats) -> tuple[Floats, Floats]:
-                every = position.copy()
+                every = log_intensity.copy()
                 every[rows] = intercept
-                terms = cells.chances.terms(np.clip(every[cells.group] + offset, -200, 200))
+                terms = cells.probabilities.terms(np.clip(every[cells.group] + offset, -200, 200))
                 return cells.total(terms.slope)[rows], cells.total(terms.curvature)[rows]
 
             return evaluate
 
-        intercept = solve(restrict, position - 60, position + 60, position)
+        intercept = solve(restrict, log_intensity - 60, log_intensity + 60, log_intensity)
         return np.clip(intercept[cells.group] + offset, -200, 200)
 
     def profile(excess: Floats) -> tuple[Floats, Floats]:
         """The score for the slope and its information, net of the intercepts."""
-        at = positions(excess)
+        at = log_intensities(excess)
         each = likelihood.pool_moments(cells.rule, cells.hidden, cells.size, at).information
         centred = lever - (cells.total(each * lever) / (cells.total(each) + 1e-300))[cells.group]
         score, information = (
-            cells.total(cells.chances.terms(at).slope * centred),
+            cells.total(cells.probabilities.terms(at).slope * centred),
             cells.total(each * centred**2),
         )
         return sum_by(family, score, families), sum_by(family, information, families)

@@ -5,54 +5,54 @@ import numpy as np
 from coarsefit.arrays import Floats, sum_by
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
+from coarsefit.model.probabilities import ReportProbabilities
 
 
-def deviance(cells: Cells, position: Floats) -> Floats:
+def deviance(cells: Cells, log_intensity: Floats) -> Floats:
     """G = 2 sum of observed log(observed / expected), over every size and report."""
     saturated = cells.total(np.log(cells.pools / cells.strata.pools[cells.stratum]))
-    return np.maximum(2 * (saturated - likelihood.loglik(cells, position)), 0)
+    return np.maximum(2 * (saturated - likelihood.loglik(cells, log_intensity)), 0)
 
 
-def dispersion(cells: Cells, position: Floats) -> Floats:
+def dispersion(cells: Cells, log_intensity: Floats) -> Floats:
     """1 + (sum of P'' / P) / I: the score for a rate that varies from pool to pool.
 
     For counts it is the observed variance over the expected one.
     """
-    at = _finite(position)
-    terms = cells.chances.terms(at[cells.group])
+    at = _finite(log_intensity)
+    terms = cells.probabilities.terms(at[cells.group])
     ratio = _ratio(
         cells.total(terms.curvature + terms.slope**2), likelihood.moments(cells, at).information
     )
-    return np.where(np.isfinite(position), 1 + ratio, 1.0)
+    return np.where(np.isfinite(log_intensity), 1 + ratio, 1.0)
 
 
-def slope_score(cells: Cells, position: Floats) -> Floats:
+def slope_score(cells: Cells, log_intensity: Floats) -> Floats:
     """The score for log size as a covariate, its variance, and a bound on its third moment."""
-    at, strata = _finite(position), cells.strata
+    at, strata = _finite(log_intensity), cells.strata
     each = likelihood.pool_moments(
         cells.rule, cells.hidden, strata.size, at[strata.group]
     ).information
     centre = _ratio(strata.total(each * np.log(strata.size)), strata.total(each))
     lever = np.log(strata.size) - centre[strata.group]
-    score = cells.total(cells.chances.terms(at[cells.group]).slope * lever[cells.stratum])
+    score = cells.total(cells.probabilities.terms(at[cells.group]).slope * lever[cells.stratum])
     sums = np.array([score, strata.total(each * lever**2), strata.total(each * np.abs(lever) ** 3)])
-    return np.where(np.isfinite(position), sums, 0.0)
+    return np.where(np.isfinite(log_intensity), sums, 0.0)
 
 
-def slope_z(cells: Cells, position: Floats, parts: int) -> Floats:
+def slope_z(cells: Cells, log_intensity: Floats, parts: int) -> Floats:
     """The standardised score for one slope that each run of `parts` groups shares, unsigned."""
-    score, variance, _ = slope_score(cells, position).reshape(3, -1, parts).sum(axis=-1)
+    score, variance, _ = slope_score(cells, log_intensity).reshape(3, -1, parts).sum(axis=-1)
     return _ratio(np.abs(score), np.sqrt(variance))
 
 
-def variation(cells: Cells, position: Floats, parts: int) -> Floats:
+def variation(cells: Cells, log_intensity: Floats, parts: int) -> Floats:
     """Two standardised scores for each run of `parts` groups that were fitted with one rate.
 
     The first is for rates that differ at random among the groups, and the second for a trend
     along their order.
     """
-    at = _finite(position)
+    at = _finite(log_intensity)
     _, score, curvature = (term.reshape(-1, parts) for term in likelihood.terms(cells, at))
     information = likelihood.moments(cells, at).information.reshape(-1, parts)
     total, square, cube = ((information**power).sum(axis=1) for power in (1, 2, 3))
@@ -64,7 +64,7 @@ def variation(cells: Cells, position: Floats, parts: int) -> Floats:
     )
     lever = np.arange(parts) - _ratio(information @ np.arange(parts), total)[:, None]
     trend = _ratio((score * lever).sum(axis=1), np.sqrt((information * lever**2).sum(axis=1)))
-    return np.where(np.isfinite(position[::parts]), [differing, trend], 0.0)
+    return np.where(np.isfinite(log_intensity[::parts]), [differing, trend], 0.0)
 
 
 def possible_reports(cells: Cells) -> Floats:
@@ -72,12 +72,12 @@ def possible_reports(cells: Cells) -> Floats:
     strata, reports = cells.strata, len(cells.rule.reports)
     if not reports:
         return cells.hidden.most(strata.size) + 1
-    possible = Chances.of_all(cells.rule, cells.hidden, strata.size).possible
+    possible = ReportProbabilities.of_all(cells.rule, cells.hidden, strata.size).possible
     return sum_by(np.arange(len(possible)) // reports, possible, len(strata.size))
 
 
-def _finite(position: Floats) -> Floats:
-    return np.where(np.isfinite(position), position, 0.0)
+def _finite(log_intensity: Floats) -> Floats:
+    return np.where(np.isfinite(log_intensity), log_intensity, 0.0)
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

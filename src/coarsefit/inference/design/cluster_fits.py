@@ -48,7 +48,7 @@ def simulated_fits(setting: Setting, plan: Plan, rate: float) -> Floats | None:
     logs = _surface(setting, plan.sizes[0], plan.cluster_pools, rate)
     profile = (counts.astype(np.float32) @ logs).reshape(STUDIES, len(_SDS), -1).max(axis=1)
     best, below = _peaks(profile.astype(np.float64))
-    edge = (counts @ cells.loud() == 0) | (best == np.inf)
+    edge = (counts @ cells.reactive() == 0) | (best == np.inf)
     # One cluster shows nothing of how clusters vary, so it rules out no rate.
     drop = student_drop(confidence, int(plan.clusters)) if plan.clusters > 1 else np.inf
     drops = np.where(edge & (plan.clusters > 1), -np.log(confidence.alpha), drop)
@@ -74,14 +74,14 @@ def _surface(setting: Setting, size: float, pools: int, rate: float) -> NDArray[
     means = link.of_rate(np.array([rate])) + _OFFSETS
     lattice = np.arange(means[0] - 25, means[-1] + 25, _STEP)
     (alike,), (logs,) = (
-        likelihood.tabulate(cells, link.position(at), likelihood.log_chances)
+        likelihood.tabulate(cells, link.log_intensity(at), likelihood.log_probabilities)
         for at in (means, lattice)
     )
     top = logs.max(axis=1, keepdims=True)
-    chances, columns = np.exp(logs - top), [alike - top]
+    probabilities, columns = np.exp(logs - top), [alike - top]
     for sd in _SDS[1:]:
         weight = np.exp(-(((lattice[:, None] - _centres(link, means, sd)) / sd) ** 2) / 2)
-        columns.append(np.log(chances @ (weight / weight.sum(axis=0)) + 1e-300))
+        columns.append(np.log(probabilities @ (weight / weight.sum(axis=0)) + 1e-300))
     return np.asarray(np.maximum(np.concatenate(columns, axis=1), -1e6), dtype=np.float32)
 
 

@@ -22,9 +22,9 @@ _STEP = 0.02
 
 
 class Spread(NamedTuple):
-    """A distribution of the position on fine nodes."""
+    """A distribution of the log intensity on fine nodes."""
 
-    position: Floats
+    log_intensity: Floats
     weight: Floats
     scores: Floats  # The derivatives of the log-density in its two parameters.
     sensitivity: Floats  # Those of its mean rate.
@@ -44,7 +44,7 @@ def _spread(hidden: Hidden, form: str, rate: float, icc: float) -> Spread:
 
         sd = float(np.exp(solve(restrict, np.full(1, 3.4), np.full(1, -20.0), np.zeros(1))[0]))
         z = np.arange(-10, 10 + min(2 * sd, 10), _STEP / max(1, sd / 2))
-        position = link.position(centre_for(link, rate, sd) + sd * z)
+        log_intensity = link.log_intensity(centre_for(link, rate, sd) + sd * z)
         logs, scores = -(z**2) / 2, np.array([z, z**2])
     else:
         a, b = (1 / icc - 1) * rate, (1 / icc - 1) * (1 - rate / hidden.limit)
@@ -54,23 +54,27 @@ def _spread(hidden: Hidden, form: str, rate: float, icc: float) -> Spread:
         y = np.arange(ends[0], ends[1], _STEP / 4)
         x = np.log(max(a, 1) / b) + width * np.sinh(y)
         link = LINKS["logit" if hidden is BINOMIAL else "log"]
-        position = link.position(x)
+        log_intensity = link.log_intensity(x)
         scores = np.array(
-            [log_expit(x), log_expit(-x)] if hidden is BINOMIAL else [x, -np.exp(position)]
+            [log_expit(x), log_expit(-x)] if hidden is BINOMIAL else [x, -np.exp(log_intensity)]
         )
         logs = a * scores[0] + b * scores[1] + np.log(np.cosh(y))
     weight = np.exp(logs - logs.max())
     kept = weight > 1e-30
-    position, weight, scores = position[kept], weight[kept] / weight.sum(), scores[:, kept]
+    log_intensity, weight, scores = (
+        log_intensity[kept],
+        weight[kept] / weight.sum(),
+        scores[:, kept],
+    )
     scores = scores - (scores @ weight)[:, None]
     scores /= np.sqrt(scores**2 @ weight)[:, None]
-    return Spread(position, weight, scores, scores @ (weight * hidden.rate(position)))
+    return Spread(log_intensity, weight, scores, scores @ (weight * hidden.rate(log_intensity)))
 
 
 def spread(setting: Setting, rate: float) -> Spread:
     """With no clustering, all the weight is on the rate itself."""
     if not setting.icc:
-        return Spread(setting.position(rate), np.ones(1), np.zeros((2, 1)), np.zeros(2))
+        return Spread(setting.log_intensity(rate), np.ones(1), np.zeros((2, 1)), np.zeros(2))
     return _spread(setting.hidden, setting.form, rate, setting.icc)
 
 
@@ -95,7 +99,7 @@ def cluster_outcomes(
 ) -> tuple[Cells, Floats, Floats]:
     """Each outcome of one cluster, its probability, and the gradient of that in the spread."""
     nodes = spread(setting, rate)
-    bulk = nodes.position[np.cumsum(nodes.weight[::-1])[::-1] > 1e-10].max()
+    bulk = nodes.log_intensity[np.cumsum(nodes.weight[::-1])[::-1] > 1e-10].max()
     cells = every_outcome(setting, Plan.of(size, pools), bulk)
     if cells is None:
         raise InputError(
@@ -106,7 +110,7 @@ def cluster_outcomes(
     chance, gradient = np.empty(cells.groups), np.empty((cells.groups, 2))
     for block in blocks(np.full(cells.groups, len(nodes.weight)), 64 * BLOCK):
         part = cells.take(block)
-        (logs,) = likelihood.tabulate(part, nodes.position, likelihood.log_chances)
+        (logs,) = likelihood.tabulate(part, nodes.log_intensity, likelihood.log_probabilities)
         joint = np.exp(logs + likelihood.log_orderings(part)[:, None]) * nodes.weight
         chance[block], gradient[block] = joint.sum(axis=1), joint @ nodes.scores.T
     return cells, chance, gradient

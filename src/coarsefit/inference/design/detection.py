@@ -25,12 +25,16 @@ def misses(setting: Setting, plan: Plan, rate: float) -> Misses:
     """
     rule, size = setting.rule, np.array(plan.sizes[:1])
     nodes = clusters.spread(setting, rate)
-    quiet = rule.layers(np.array([rule.quiet]))
+    quiet = rule.layers(np.array([rule.nonreactive]))
     edges = np.union1d(rule.edges, [1.0])
-    loud = 1 - quiet.at_count(edges[:, None])[:, 0]
-    real = np.cumsum(np.abs(loud - loud[0]) > 1e-12) > 0
+    reactive = 1 - quiet.at_count(edges[:, None])[:, 0]
+    real = np.cumsum(np.abs(reactive - reactive[0]) > 1e-12) > 0
     logs = band_terms(
-        setting.hidden, edges, np.r_[edges[1:] - 1, np.inf], size, np.exp(nodes.position)[:, None]
+        setting.hidden,
+        edges,
+        np.r_[edges[1:] - 1, np.inf],
+        size,
+        np.exp(nodes.log_intensity)[:, None],
     ).value
 
     def missed(found: Floats) -> float:
@@ -39,9 +43,9 @@ def misses(setting: Setting, plan: Plan, rate: float) -> Misses:
             return float(np.log1p(-min(nodes.weight @ -np.expm1(each), 1)))
 
     return Misses(
-        missed(np.exp(logs) @ (loud * real)),
-        missed(np.exp(logs) @ loud),
-        missed(np.full(len(logs), loud[0])),
+        missed(np.exp(logs) @ (reactive * real)),
+        missed(np.exp(logs) @ reactive),
+        missed(np.full(len(logs), reactive[0])),
     )
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from coarsefit.arrays import Floats, Ints, members
 from coarsefit.inference.design.plans import Plan, Setting
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
 from coarsefit.model.hidden import BINOMIAL
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.simulation import possible_codes, simulate
 
 _NEGLIGIBLE = 1e-18
@@ -31,20 +31,22 @@ def outcomes(
     A `rough` list steps through a wide distribution a few times per standard deviation, which is
     as good for the mean of anything smooth.
     """
-    design, position = setting.design(plan), setting.position(rate)
-    listed = (_histograms if setting.rule.reports else _totals)(design, position, most, rough)
+    design, log_intensity = setting.design(plan), setting.log_intensity(rate)
+    listed = (_histograms if setting.rule.reports else _totals)(design, log_intensity, most, rough)
     if listed is not None:
         return listed
     copies = np.zeros(draws, dtype=np.int64)
-    drawn = simulate(design.take(copies), position[copies], np.random.default_rng(setting.seed))
+    drawn = simulate(
+        design.take(copies), log_intensity[copies], np.random.default_rng(setting.seed)
+    )
     return Outcomes(drawn, np.full(draws, 1 / draws), False)
 
 
 def every_outcome(setting: Setting, plan: Plan, highest: float) -> Cells | None:
-    """Each outcome of pools of one size at any position up to the highest; None if too many."""
+    """Each outcome of equal pools at any log intensity up to the highest; None if too many."""
     rule, hidden, (size,), (pools,) = setting.rule, setting.hidden, plan.sizes, plan.pools
     if rule.reports:
-        codes = np.flatnonzero(Chances.of_all(rule, hidden, np.array([size])).possible)
+        codes = np.flatnonzero(ReportProbabilities.of_all(rule, hidden, np.array([size])).possible)
         if math.comb(pools + len(codes) - 1, pools) > _MOST_IN_A_CLUSTER:
             return None
         code = np.array(list(combinations_with_replacement(codes.tolist(), pools)))
@@ -60,13 +62,13 @@ def every_outcome(setting: Setting, plan: Plan, highest: float) -> Cells | None:
     )
 
 
-def _totals(design: Cells, position: Floats, most: int, rough: bool) -> Outcomes | None:
+def _totals(design: Cells, log_intensity: Floats, most: int, rough: bool) -> Outcomes | None:
     """Counts matter only through their total, so all the pools are as one."""
     size = design.total(design.size)
     whole = Cells.tally(
         design.rule, design.hidden, size=size, code=design.code[:1], pools=np.ones(1)
     )
-    (first,), (width,) = possible_codes(whole, position)
+    (first,), (width,) = possible_codes(whole, log_intensity)
     stride = max(width // 100, 1) if rough else 1
     if width // stride > most:
         return None
@@ -75,14 +77,16 @@ def _totals(design: Cells, position: Floats, most: int, rough: bool) -> Outcomes
     cells = Cells(
         design.rule, design.hidden, len(code), np.arange(len(code)), size * one, code, one
     )
-    return Outcomes(cells, stride * np.exp(cells.chances.log(position * one)), True)
+    return Outcomes(cells, stride * np.exp(cells.probabilities.log(log_intensity * one)), True)
 
 
-def _histograms(design: Cells, position: Floats, most: int, rough: bool) -> Outcomes | None:
+def _histograms(design: Cells, log_intensity: Floats, most: int, rough: bool) -> Outcomes | None:
     """Deal each size's pools to one report after another; each step is binomial."""
     reports = len(design.rule.reports)
-    chances = Chances.of_all(design.rule, design.hidden, design.size)
-    chance = np.exp(chances.log(np.repeat(position, len(chances.size)))).reshape(-1, reports)
+    probabilities = ReportProbabilities.of_all(design.rule, design.hidden, design.size)
+    chance = np.exp(probabilities.log(np.repeat(log_intensity, len(probabilities.size)))).reshape(
+        -1, reports
+    )
     later = np.cumsum(chance[:, ::-1], axis=1)[:, ::-1] - chance
     weight, dealt, cell = np.ones(1), np.zeros((1, 0)), []
     for stratum, pools in enumerate(design.pools):
@@ -111,7 +115,7 @@ def _histograms(design: Cells, position: Floats, most: int, rough: bool) -> Outc
     cells = Cells.tally(
         design.rule,
         design.hidden,
-        size=chances.size[index],
+        size=probabilities.size[index],
         code=index % reports,
         pools=dealt.ravel(),
         group=np.repeat(np.arange(len(weight)), len(cell)),

@@ -64,7 +64,7 @@ def _plan_outcomes(setting: Setting, plan: Plan, rate: float, rough: bool) -> Ou
 def evaluate(setting: Setting, plan: Plan, rate: float, rough: bool = False) -> Performance:
     """A `rough` evaluation is quicker for large plans, and as good in all but the coverage."""
     one = Plan.of(plan.sizes[0], plan.cluster_pools) if setting.icc else plan
-    each = setting.all_positive(one, clusters.spread(setting, rate).position)
+    each = setting.all_positive(one, clusters.spread(setting, rate).log_intensity)
     all_positive = clusters.all_pools(setting, rate, plan.total / one.total, each)
     if (fits := fitted_outcomes(setting, plan, rate, rough)) is None:
         error = float(np.sqrt(clusters.variance(setting, plan, rate)))
@@ -109,7 +109,7 @@ def errors(setting: Setting, plans: Sequence[Plan], rates: Sequence[float]) -> F
             sum_by(which, weight * v, len(rates)) / (mass + 1e-300) for v in (miss, miss**2)
         )
         # A sample misses the rare outcome in which every pool is positive, and the estimate is 1.
-        rare = np.exp(setting.all_positive(plan, setting.hidden.position(np.array(rates))))
+        rare = np.exp(setting.all_positive(plan, setting.hidden.log_intensity(np.array(rates))))
         unseen = (
             rare * [not part.exact for part in each] * (rare < 1e-3) * (setting.hidden.limit == 1)
         )

@@ -9,8 +9,8 @@ from coarsefit.arrays import Floats
 from coarsefit.inference.methods import Method
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
 from coarsefit.model.hidden import BINOMIAL, Hidden
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
 
 
@@ -61,8 +61,8 @@ class Setting:
     form: str = "beta"  # How the rate varies between clusters.
     seed: int = 0
 
-    def position(self, rate: float) -> Floats:
-        return self.hidden.position(np.array([rate]))
+    def log_intensity(self, rate: float) -> Floats:
+        return self.hidden.log_intensity(np.array([rate]))
 
     def design(self, plan: Plan) -> Cells:
         """The plan's pools as one group, with placeholder reports."""
@@ -73,24 +73,28 @@ class Setting:
 
     def information(self, size: Floats, rate: float, rule: Rule | None = None) -> Floats:
         """The Fisher information about the rate in one pool of each size."""
-        position = self.position(rate)
-        each = likelihood.pool_moments(rule or self.rule, self.hidden, size, position).information
-        return each / self.hidden.stretch(position)[0] ** 2
+        log_intensity = self.log_intensity(rate)
+        each = likelihood.pool_moments(
+            rule or self.rule, self.hidden, size, log_intensity
+        ).information
+        return each / self.hidden.stretch(log_intensity)[0] ** 2
 
-    def chance(self, code: int, size: Floats, position: Floats) -> Floats:
+    def chance(self, code: int, size: Floats, log_intensity: Floats) -> Floats:
         """log P(report) for each size."""
-        size, position = np.broadcast_arrays(size, position)
-        return Chances.of(self.rule, self.hidden, size, np.full(len(size), code)).log(position)
+        size, log_intensity = np.broadcast_arrays(size, log_intensity)
+        return ReportProbabilities.of(self.rule, self.hidden, size, np.full(len(size), code)).log(
+            log_intensity
+        )
 
-    def all_positive(self, plan: Plan, position: Floats) -> Floats:
-        """At each position, the log-probability that every pool gives its highest report."""
-        logs = np.zeros(len(position))
+    def all_positive(self, plan: Plan, log_intensity: Floats) -> Floats:
+        """At each log intensity, the log-probability that every pool gives its highest report."""
+        logs = np.zeros(len(log_intensity))
         for size, pools in zip(plan.sizes, plan.pools, strict=True):
             most = self.hidden.most(np.array([size]))
             code = (
                 self.rule.positives[0] if self.rule.positives else int(self.rule.likeliest(most)[0])
             )
-            logs += pools * self.chance(code, np.array([size]), position)
+            logs += pools * self.chance(code, np.array([size]), log_intensity)
         return logs
 
     def tidy_sizes(self, sizes: Floats) -> Floats:

@@ -44,7 +44,10 @@ class Power:
             design = setting.design(plan)
             order = report_order(design)
             assert order is not None
-            null, true = setting.position(self.threshold)[0], setting.position(self.rate)[0]
+            null, true = (
+                setting.log_intensity(self.threshold)[0],
+                setting.log_intensity(self.rate)[0],
+            )
             sides = (-1, 1) if confidence.side == "both" else (self.side,)
             power = sum(
                 RoundedScore(design, order).power(null, true, side, confidence.tail)
@@ -163,8 +166,8 @@ class Power:
         setting = self.setting
         size, pools = np.broadcast_arrays(size, pools)
         if not setting.rule.reports:
-            return size * pools, np.exp(setting.position(rate)) + 0 * size
-        return pools, np.abs(setting.chance(self._codes[0], size, setting.position(rate)))
+            return size * pools, np.exp(setting.log_intensity(rate)) + 0 * size
+        return pools, np.abs(setting.chance(self._codes[0], size, setting.log_intensity(rate)))
 
     @cached_property
     def _codes(self) -> np.ndarray:

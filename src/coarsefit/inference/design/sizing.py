@@ -65,7 +65,9 @@ class Search:
         )
         safety = np.array(
             [
-                self.setting.all_positive(Plan.of(s, 1), self.setting.position(max(self.rates)))[0]
+                self.setting.all_positive(
+                    Plan.of(s, 1), self.setting.log_intensity(max(self.rates))
+                )[0]
                 for s in sizes
             ]
         )

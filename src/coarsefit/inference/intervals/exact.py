@@ -19,11 +19,11 @@ from coarsefit.inference.maximum import Maximum
 from coarsefit.inference.roots import Evaluate, solve
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
 from coarsefit.model.hidden import BINOMIAL
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.validity import require_complete
 
-# For some rows at their positions, P(T >= observed + offset) if the flag is set, else P(T < that).
+# For some rows, P(T >= observed + offset) if the flag is set, else P(T < that).
 Tails = Callable[[Ints, Floats, Floats, bool], Floats]
 
 
@@ -55,7 +55,7 @@ def _limits(top: Maximum, confidence: Confidence, refine: bool) -> Limits:
     if simple.any():
         part = cells.take(np.flatnonzero(simple))
         tails, far = _simple_tails(part, order), np.full(part.groups, np.inf)
-        start = np.clip(top.position[simple], *likelihood.search_range(part))
+        start = np.clip(top.log_intensity[simple], *likelihood.search_range(part))
         for side in sides:
             test = _Test(tails, side, confidence, refine)
             ends[side][simple] = test.outermost(-side * far, side * far, start)
@@ -97,13 +97,15 @@ def _simple_tails(cells: Cells, order: Ints | None) -> Tails:
     """The tails of a T that is itself binomial or Poisson."""
     if order is None:
         total, observed = cells.total(cells.size), cells.total(cells.code.astype(np.float64))
-        return lambda rows, position, offset, upper: cells.hidden.tail(
-            observed[rows] + offset, total[rows], np.exp(position), upper
+        return lambda rows, log_intensity, offset, upper: cells.hidden.tail(
+            observed[rows] + offset, total[rows], np.exp(log_intensity), upper
         )
     pools, higher = cells.total(), cells.total((cells.code == order[1]).astype(np.float64))
-    lower = Chances.of(cells.rule, cells.hidden, cells.strata.size, np.full(cells.groups, order[0]))
-    return lambda rows, position, offset, upper: BINOMIAL.tail(
-        higher[rows] + offset, pools[rows], np.abs(lower.take(rows).log(position)), upper
+    lower = ReportProbabilities.of(
+        cells.rule, cells.hidden, cells.strata.size, np.full(cells.groups, order[0])
+    )
+    return lambda rows, log_intensity, offset, upper: BINOMIAL.tail(
+        higher[rows] + offset, pools[rows], np.abs(lower.take(rows).log(log_intensity)), upper
     )
 
 
@@ -126,10 +128,10 @@ class _Test:
         self._tails, self._side, self._confidence, self._refine = tails, side, confidence, refine
 
     def outermost(self, inner: Floats, outer: Floats, start: Floats | None) -> Floats:
-        """The accepted position nearest `outer`, or NaN."""
+        """The accepted log intensity nearest `outer`, or NaN."""
 
-        def excess(rows: Ints, position: Floats) -> Floats:
-            return ndtri(np.clip(self._near(rows, position), 0, 1)) + self._confidence.z
+        def excess(rows: Ints, log_intensity: Floats) -> Floats:
+            return ndtri(np.clip(self._near(rows, log_intensity), 0, 1)) + self._confidence.z
 
         end = _last_positive(excess, np.arange(len(inner)), inner, outer, start)
         rows = np.flatnonzero(~np.isnan(end))
@@ -146,36 +148,36 @@ class _Test:
         gap = np.zeros(rows.max(initial=0) + 1)
         gap[rows] = self._opposite_gap(rows, outer)
 
-        def excess(rows: Ints, position: Floats) -> Floats:
-            near = self._near(rows, position)
-            smooth = near + self._far(rows, position, gap[rows]) - self._confidence.alpha
+        def excess(rows: Ints, log_intensity: Floats) -> Floats:
+            near = self._near(rows, log_intensity)
+            smooth = near + self._far(rows, log_intensity, gap[rows]) - self._confidence.alpha
             return np.maximum(
-                smooth, near - self._far(rows, position, np.maximum(gap[rows] - 1, 1))
+                smooth, near - self._far(rows, log_intensity, np.maximum(gap[rows] - 1, 1))
             )
 
         return _last_positive(excess, rows, inner, outer, outer - self._side * 1e-3)
 
-    def _opposite_gap(self, rows: Ints, position: Floats) -> Floats:
+    def _opposite_gap(self, rows: Ints, log_intensity: Floats) -> Floats:
         """The fewest steps past the observed T at which the far tail is no more than the near."""
-        near = self._near(rows, position)
+        near = self._near(rows, log_intensity)
         short, enough = np.zeros(len(rows)), np.ones(len(rows))
-        while (more := (self._far(rows, position, enough) > near) & (enough < 2**52)).any():
+        while (more := (self._far(rows, log_intensity, enough) > near) & (enough < 2**52)).any():
             short, enough = np.where(more, enough, short), np.where(more, 2 * enough, enough)
         while (enough - short > 1).any():
             middle = np.ceil((short + enough) / 2)
-            more = self._far(rows, position, middle) > near
+            more = self._far(rows, log_intensity, middle) > near
             short, enough = np.where(more, middle, short), np.where(more, enough, middle)
         return enough
 
-    def _near(self, rows: Ints, position: Floats) -> Floats:
+    def _near(self, rows: Ints, log_intensity: Floats) -> Floats:
         """The tail that holds the observed T, and that shrinks as the rate moves outward."""
         return self._tails(
-            rows, position, np.full(len(rows), float(self._side > 0)), self._side < 0
+            rows, log_intensity, np.full(len(rows), float(self._side > 0)), self._side < 0
         )
 
-    def _far(self, rows: Ints, position: Floats, gap: Floats) -> Floats:
+    def _far(self, rows: Ints, log_intensity: Floats, gap: Floats) -> Floats:
         """The opposite tail, from `gap` steps past the observed T."""
-        return self._tails(rows, position, gap if self._side > 0 else 1 - gap, self._side > 0)
+        return self._tails(rows, log_intensity, gap if self._side > 0 else 1 - gap, self._side > 0)
 
 
 def _last_positive(
@@ -194,7 +196,7 @@ def _last_positive(
     cut = some[excess(rows[some], outer[some]) <= 0]
 
     def restrict(chosen: Ints) -> Evaluate:
-        return lambda position: (excess(rows[cut[chosen]], position), None)
+        return lambda log_intensity: (excess(rows[cut[chosen]], log_intensity), None)
 
     end[cut] = solve(restrict, inner[cut], outer[cut], None if start is None else start[cut])
     return end

@@ -24,13 +24,13 @@ def lr_plain(top: Maximum, confidence: Confidence) -> Limits:
 
 
 def _limits(top: Maximum, drop: Floats) -> Limits:
-    low, high, pieces = positions_within(top, drop)
+    low, high, pieces = log_intensities_within(top, drop)
     rate = top.cells.hidden.rate
     return Limits(rate(low), rate(high), {"split-interval": pieces > 1})
 
 
-def positions_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats]:
-    """The first and last position within the drop, and the number of pieces between them."""
+def log_intensities_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats]:
+    """The first and last log intensity within the drop, and the number of pieces between them."""
     cells, land = top.cells.condensed, top.landscape
     level = top.loglik - drop
     accepted = land.value >= level[land.group]
@@ -39,7 +39,7 @@ def positions_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats
     first = run_starts(land.group[points])
     inner = np.concatenate([points[first], points[np.roll(first, -1)]])
     outward = np.repeat([-1, 1], cells.groups)
-    ends = land.position[inner]
+    ends = land.log_intensity[inner]
 
     # The likelihood is monotone from one turning point to the next, so each limit is bracketed.
     crossing = np.flatnonzero(ends != outward * np.inf)
@@ -55,11 +55,11 @@ def positions_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats
     def restrict(rows: Ints) -> Evaluate:
         part, target = cells.take(groups[rows]), level[groups[rows]]
 
-        def evaluate(position: Floats) -> tuple[Floats, Floats]:
-            terms = part.chances.terms(position[part.group])
+        def evaluate(log_intensity: Floats) -> tuple[Floats, Floats]:
+            terms = part.probabilities.terms(log_intensity[part.group])
             return part.total(terms.value) - target, part.total(terms.slope)
 
         return evaluate
 
-    ends[crossing] = solve(restrict, ends[crossing], land.position[inner + outward], start)
+    ends[crossing] = solve(restrict, ends[crossing], land.log_intensity[inner + outward], start)
     return ends[: cells.groups], ends[cells.groups :], sum_by(land.group, opens, cells.groups)

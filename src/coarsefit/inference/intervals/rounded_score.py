@@ -14,7 +14,7 @@ import numpy as np
 from coarsefit.arrays import BLOCK, Floats, Ints, blocks
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
+from coarsefit.model.probabilities import ReportProbabilities
 
 _STRETCH = 0.125
 _RESOLUTION = 40  # Units in a typical step from one report to the next.
@@ -28,7 +28,7 @@ class RoundedScore:
     def __init__(self, cells: Cells, order: Ints) -> None:
         strata = cells.strata
         size, code = np.repeat(strata.size, len(order)), np.tile(order, len(strata.size))
-        self._chances = Chances.of(cells.rule, cells.hidden, size, code)
+        self._reports = ReportProbabilities.of(cells.rule, cells.hidden, size, code)
         self._pools = strata.pools
         rank = np.zeros(len(cells.rule.reports), dtype=np.int64)
         rank[order] = np.arange(len(order))
@@ -51,7 +51,7 @@ class RoundedScore:
                 yield inner[i], outer[i], self._tails(weights[i])
 
     def power(self, null: float, truth: float, side: int, tail: float) -> float:
-        """The probability, at the true position, that the test rejects the null one on one side."""
+        """The probability that the test rejects the null on one side. Both are log intensities."""
         whole = self._whole(self._weights(np.array([_STRETCH * np.round(null / _STRETCH)]))[0])
         laws = (
             _convolve(self._probabilities(np.array([at]))[0], whole, self._pools)
@@ -69,14 +69,16 @@ class RoundedScore:
         whole = weights.astype(np.int64)
         return whole // max(int(np.gcd.reduce(whole, None)), 1)
 
-    def _probabilities(self, position: Floats) -> Floats:
-        """P(report), with axes (positions, sizes, reports)."""
-        return np.exp(self._chances.log(position[:, None])).reshape(-1, *self._seen.shape)
+    def _probabilities(self, log_intensity: Floats) -> Floats:
+        """P(report), with axes (log intensities, sizes, reports)."""
+        return np.exp(self._reports.log(log_intensity[:, None])).reshape(-1, *self._seen.shape)
 
-    def _weights(self, position: Floats) -> Floats:
+    def _weights(self, log_intensity: Floats) -> Floats:
         shape = (-1, *self._seen.shape)
-        value, slope, _ = (term.reshape(shape) for term in self._chances.terms(position[:, None]))
-        steps = np.maximum(np.diff(slope), 0) * self._chances.possible.reshape(shape)[..., 1:]
+        value, slope, _ = (
+            term.reshape(shape) for term in self._reports.terms(log_intensity[:, None])
+        )
+        steps = np.maximum(np.diff(slope), 0) * self._reports.possible.reshape(shape)[..., 1:]
         with np.errstate(invalid="ignore", divide="ignore"):
             # A step is typical as far as pools fall on both sides of it, however seldom any does.
             below = np.logaddexp.accumulate(value, axis=-1)[..., :-1]
@@ -88,9 +90,9 @@ class RoundedScore:
         whole = np.minimum(np.round(units), _LARGEST_STEP)
         return np.concatenate([np.zeros_like(value[..., :1]), np.cumsum(whole, axis=-1)], axis=-1)
 
-    def _bound(self, weights: Floats, position: Floats, tail: float) -> Floats:
+    def _bound(self, weights: Floats, log_intensity: Floats, tail: float) -> Floats:
         """An upper bound on P(T <= observed): the lesser of Cantelli's and Chernoff's."""
-        chance = self._probabilities(position)
+        chance = self._probabilities(log_intensity)
         centred = weights - (chance * weights).sum(axis=-1, keepdims=True)
         variance = (chance * centred**2).sum(axis=-1) @ self._pools
         short = np.maximum(-(self._seen * centred).sum(axis=(1, 2)), 0)
@@ -107,14 +109,14 @@ class RoundedScore:
         observed = int((self._seen * whole).sum())
 
         @lru_cache(maxsize=2)
-        def law(position: float) -> tuple[int, Floats, Floats]:
+        def law(log_intensity: float) -> tuple[int, Floats, Floats]:
             start, mass = _convolve(
-                self._probabilities(np.array([position]))[0], whole, self._pools
+                self._probabilities(np.array([log_intensity]))[0], whole, self._pools
             )
             return start, np.r_[0, np.cumsum(mass)], np.r_[np.cumsum(mass[::-1])[::-1], 0]
 
-        def tails(_: Ints, position: Floats, offset: Floats, upper: bool) -> Floats:
-            start, below, above = law(float(position[0]))
+        def tails(_: Ints, log_intensity: Floats, offset: Floats, upper: bool) -> Floats:
+            start, below, above = law(float(log_intensity[0]))
             index = np.clip(observed + offset - start, 0, len(below) - 1).astype(np.int64)
             return (above if upper else below)[index]
 

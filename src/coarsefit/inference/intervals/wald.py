@@ -34,7 +34,7 @@ def jarvis(top: Maximum, confidence: Confidence) -> Limits:
 def cloglog_wald(top: Maximum, confidence: Confidence) -> Limits:
     """Wald's interval for log(-log(1 - rate)), as ELDA has it; `log_wald` for an amount."""
     with np.errstate(over="ignore"):
-        ends = top.cells.hidden.rate(_position(top) + _margins(top, confidence))
+        ends = top.cells.hidden.rate(_log_intensity(top) + _margins(top, confidence))
     return _finish(top, confidence, ends)
 
 
@@ -50,22 +50,22 @@ def share_wald(top: Maximum, confidence: Confidence) -> Limits:
     share = cells.positives() / cells.total()
     shares = share + _SIDES * confidence.z * np.sqrt(share * (1 - share) / cells.total())
     with np.errstate(divide="ignore"):
-        position = np.log(-np.log1p(-np.clip(shares, 0, 1)) / cells.strata.size)
-    return _finish(top, confidence, cells.hidden.rate(position))
+        log_intensity = np.log(-np.log1p(-np.clip(shares, 0, 1)) / cells.strata.size)
+    return _finish(top, confidence, cells.hidden.rate(log_intensity))
 
 
-def _position(top: Maximum) -> Floats:
-    return np.where(top.inside, top.position, 0.0)
+def _log_intensity(top: Maximum) -> Floats:
+    return np.where(top.inside, top.log_intensity, 0.0)
 
 
 def _stretch(top: Maximum) -> Floats:
-    return top.cells.hidden.stretch(_position(top))[0]
+    return top.cells.hidden.stretch(_log_intensity(top))[0]
 
 
 def _margins(top: Maximum, confidence: Confidence, information: Floats | None = None) -> Floats:
-    """Minus and plus z standard errors of the position."""
+    """Minus and plus z standard errors of the log intensity."""
     if information is None:
-        information = likelihood.moments(top.cells, _position(top)).information
+        information = likelihood.moments(top.cells, _log_intensity(top)).information
     with np.errstate(divide="ignore"):
         return np.asarray(_SIDES * confidence.z / np.sqrt(np.maximum(information, 0)))
 

@@ -55,7 +55,7 @@ def fit_clustered(clusters: Cells, confidence: Confidence) -> Clustered:
     no_gain = best is None or best.point.value < top.loglik[0] + _NO_GAIN
     found = Clustered(top.rate[0], loglik=top.loglik[0])
     if no_gain and not top.inside[0]:
-        way = -float(np.sign(top.position[0]))
+        way = -float(np.sign(top.log_intensity[0]))
         mean, steps = min(level, 10) - 12 * way, {way: 8.0}
     elif no_gain and _fits_a_wide_spread(objective, level, found.loglik):
         mean, steps = level, {-1.0: 1.0, 1.0: 1.0}

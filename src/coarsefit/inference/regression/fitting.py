@@ -30,7 +30,7 @@ def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
     matrix, basis = orthonormalise(study.matrix)
     study, top = replace(study, matrix=matrix), maximise(pooled)
     level = float(study.link.predictor(top.foothold)[0])
-    starts = list(_starts(matrix, level, pooled.chances.concave))
+    starts = list(_starts(matrix, level, pooled.probabilities.concave))
     objective = study.objective
     summit, several = highest(objective, starts)
     separation, fixed_loglik = find_separation(study, summit.x), summit.point.value

@@ -9,15 +9,15 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats, Ints, run_starts
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.chances import Chances
 from coarsefit.model.hidden import Hidden
-from coarsefit.model.members import Members, alarm_chances
+from coarsefit.model.members import Members, alarm_probabilities
+from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
 from coarsefit.model.special import log_one_minus_exp
 
 
 class RowTerms(NamedTuple):
-    """The log-likelihood with derivatives in each row's position. Rows are the last axis.
+    """The log-likelihood with derivatives in each row's log intensity. Rows are the last axis.
 
     Members are tied by their pool's report, which adds bond * tie tie' to the pool's Hessian.
     """
@@ -35,8 +35,8 @@ class Outcomes(Protocol):
         """The row at which each pool begins."""
 
     @property
-    def loud(self) -> Bools:
-        """Whether each row's pool gave any report but the quiet one."""
+    def reactive(self) -> Bools:
+        """Whether each row's pool gave any report but the nonreactive one."""
 
     def take(self, rows: Ints | slice) -> "Outcomes":
         """Some rows, which make up whole pools."""
@@ -44,12 +44,12 @@ class Outcomes(Protocol):
     def cells(self, group: Ints, groups: int) -> Cells:
         """The histogram, given each row's group. A pool goes where its first member does."""
 
-    def terms(self, position: Floats) -> RowTerms: ...
+    def terms(self, log_intensity: Floats) -> RowTerms: ...
 
-    def information(self, position: Floats) -> Floats | None:
+    def information(self, log_intensity: Floats) -> Floats | None:
         """Each row's expected information, where rows are independent."""
 
-    def sides(self, position: Floats) -> Floats:
+    def sides(self, log_intensity: Floats) -> Floats:
         """For a row that has stopped changing: -1 at a rate of 0, 1 at the limit, else 0."""
 
 
@@ -66,12 +66,12 @@ class PoolOutcomes:
         return np.arange(len(self.size))
 
     @cached_property
-    def _chances(self) -> Chances:
-        return Chances.of(self.rule, self.hidden, self.size, self.code)
+    def _probabilities(self) -> ReportProbabilities:
+        return ReportProbabilities.of(self.rule, self.hidden, self.size, self.code)
 
     @property
-    def loud(self) -> Bools:
-        return np.asarray(self.code != self.rule.quiet)
+    def reactive(self) -> Bools:
+        return np.asarray(self.code != self.rule.nonreactive)
 
     def take(self, rows: Ints | slice) -> "PoolOutcomes":
         return PoolOutcomes(
@@ -89,20 +89,22 @@ class PoolOutcomes:
             groups=groups,
         )
 
-    def terms(self, position: Floats) -> RowTerms:
-        value, slope, curvature = (self.pools * term for term in self._chances.terms(position))
+    def terms(self, log_intensity: Floats) -> RowTerms:
+        value, slope, curvature = (
+            self.pools * term for term in self._probabilities.terms(log_intensity)
+        )
         return RowTerms(value, slope, curvature)
 
-    def information(self, position: Floats) -> Floats:
+    def information(self, log_intensity: Floats) -> Floats:
         return (
             self.pools
-            * likelihood.pool_moments(self.rule, self.hidden, self.size, position).information
+            * likelihood.pool_moments(self.rule, self.hidden, self.size, log_intensity).information
         )
 
-    def sides(self, position: Floats) -> Floats:
-        chance = np.exp(self._chances.log(position))
+    def sides(self, log_intensity: Floats) -> Floats:
+        chance = np.exp(self._probabilities.log(log_intensity))
         from_zero, from_limit = (
-            np.abs(chance - self._chances.at_boundary(end)) for end in (False, True)
+            np.abs(chance - self._probabilities.at_boundary(end)) for end in (False, True)
         )
         return np.asarray(np.sign(from_zero - from_limit))
 
@@ -121,7 +123,7 @@ class MemberOutcomes:
         return np.flatnonzero(run_starts(self.members.pool))
 
     @property
-    def loud(self) -> Bools:
+    def reactive(self) -> Bools:
         return self.members.code[self.members.pool] > 0
 
     def take(self, rows: Ints | slice) -> "MemberOutcomes":
@@ -139,12 +141,14 @@ class MemberOutcomes:
     def cells(self, group: Ints, groups: int) -> Cells:
         return self.members.cells(group, groups)
 
-    def terms(self, position: Floats) -> RowTerms:
+    def terms(self, log_intensity: Floats) -> RowTerms:
         pool, count = self.members.pool, self.members.copies
-        t = np.exp(np.minimum(position, 6))  # Past this a member is positive to the last digit.
+        t = np.exp(
+            np.minimum(log_intensity, 6)
+        )  # Past this a member is positive to the last digit.
         with np.errstate(divide="ignore", invalid="ignore"):
-            c, a = alarm_chances(self.members.retest_test)[:, self.members.retest]
-            none, some = np.log(alarm_chances(self.members.pool_test))[:, self.members.code]
+            c, a = alarm_probabilities(self.members.retest_test)[:, self.members.retest]
+            none, some = np.log(alarm_probabilities(self.members.pool_test))[:, self.members.code]
             if_positive, if_negative = np.log(a) + log_one_minus_exp(-t), np.log(c) - t
             own = np.logaddexp(if_positive, if_negative)
             gap = np.add.reduceat(
@@ -165,8 +169,8 @@ class MemberOutcomes:
             count * rise,
         )
 
-    def information(self, position: Floats) -> None:
+    def information(self, log_intensity: Floats) -> None:
         return None
 
-    def sides(self, position: Floats) -> Floats:
-        return (position > 2.5).astype(np.float64) - (position < -14)
+    def sides(self, log_intensity: Floats) -> Floats:
+        return (log_intensity > 2.5).astype(np.float64) - (log_intensity < -14)

@@ -49,7 +49,7 @@ def find_separation(study: Study, coefficients: Floats) -> Separation:
     if not silent.any():
         return Separation(np.zeros((columns, 0)), np.zeros((0, 0)))
     free = complement(triangle(study.matrix, ~silent))
-    side = study.outcomes.sides(study.link.position(study.matrix @ coefficients))
+    side = study.outcomes.sides(study.link.log_intensity(study.matrix @ coefficients))
     moved = silent & (side != 0)
     moved[moved] = leans_on(study.matrix[moved], free)
     return Separation(

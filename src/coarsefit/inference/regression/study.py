@@ -47,9 +47,9 @@ class Study:
     def terms(self, predictor: Floats) -> RowTerms:
         """The outcomes' terms, with derivatives in the linear predictor."""
         if self.link.bend is None:
-            return self.outcomes.terms(self.link.position(predictor))
-        position, slope, curvature = self.link.bend(predictor)
-        found = self.outcomes.terms(position)
+            return self.outcomes.terms(self.link.log_intensity(predictor))
+        log_intensity, slope, curvature = self.link.bend(predictor)
+        found = self.outcomes.terms(log_intensity)
         return found._replace(
             slope=found.slope * slope,
             curvature=found.curvature * slope**2 + found.slope * curvature,
@@ -78,7 +78,7 @@ class Study:
         total = np.zeros((len(coefficients),) * 2)
         for piece in self._pieces:
             predictor = piece.matrix @ coefficients
-            each = piece.outcomes.information(self.link.position(predictor))
+            each = piece.outcomes.information(self.link.log_intensity(predictor))
             if each is None:
                 return None
             total += piece.weighted_square(

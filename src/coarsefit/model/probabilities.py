@@ -12,10 +12,10 @@ from coarsefit.model.rule import Layers, Rule
 
 
 @dataclass(frozen=True)
-class Chances:
-    """The probability of each of some (size, report) pairs, as a function of the position.
+class ReportProbabilities:
+    """The probability of each of some (size, report) pairs, as a function of the log intensity.
 
-    A position array has one entry for each pair, or broadcasts to that in its last axis.
+    A log intensity array has one entry for each pair, or broadcasts to that in its last axis.
     """
 
     hidden: Hidden
@@ -23,17 +23,17 @@ class Chances:
     layers: Layers
 
     @classmethod
-    def of(cls, rule: Rule, hidden: Hidden, size: Floats, codes: Ints) -> "Chances":
+    def of(cls, rule: Rule, hidden: Hidden, size: Floats, codes: Ints) -> "ReportProbabilities":
         return cls(hidden, size, rule.layers(codes))
 
     @classmethod
-    def of_all(cls, rule: Rule, hidden: Hidden, size: Floats) -> "Chances":
+    def of_all(cls, rule: Rule, hidden: Hidden, size: Floats) -> "ReportProbabilities":
         """Every listed report for each size in turn."""
         codes = np.arange(len(rule.reports))
         return cls.of(rule, hidden, np.repeat(size, len(codes)), np.tile(codes, len(size)))
 
-    def take(self, index: Ints) -> "Chances":
-        return Chances(self.hidden, self.size[index], self.layers.take(index))
+    def take(self, index: Ints) -> "ReportProbabilities":
+        return ReportProbabilities(self.hidden, self.size[index], self.layers.take(index))
 
     @property
     def depth(self) -> int:
@@ -42,7 +42,7 @@ class Chances:
 
     @cached_property
     def concave(self) -> bool:
-        """Whether each report is one band, whose log-probability is concave in the position."""
+        """Whether each report is one band, whose log-probability is then concave."""
         return self.depth == 1 and not self.layers.floor.any()
 
     @cached_property
@@ -57,19 +57,21 @@ class Chances:
         """The probabilities at a rate of 0, or at the limit."""
         return self.layers.at_count(self.hidden.most(self.size) if upper else 0 * self.size)
 
-    def log(self, position: Floats) -> Floats:
+    def log(self, log_intensity: Floats) -> Floats:
         """log P anywhere in the closed range."""
-        inside = np.isfinite(position)
+        inside = np.isfinite(log_intensity)
         if inside.all():
-            return self.terms(position).value
+            return self.terms(log_intensity).value
         with np.errstate(divide="ignore"):
-            ends = np.log(np.where(position > 0, self.at_boundary(True), self.at_boundary(False)))
-        logs = np.where(inside, self.terms(np.where(inside, position, 0.0)).value, ends)
-        return np.where(np.isnan(position), np.nan, logs)
+            ends = np.log(
+                np.where(log_intensity > 0, self.at_boundary(True), self.at_boundary(False))
+            )
+        logs = np.where(inside, self.terms(np.where(inside, log_intensity, 0.0)).value, ends)
+        return np.where(np.isnan(log_intensity), np.nan, logs)
 
-    def terms(self, position: Floats) -> Terms:
-        """log P and its derivatives at finite positions."""
-        bands = self._bands(position)
+    def terms(self, log_intensity: Floats) -> Terms:
+        """log P and its derivatives at finite log intensities."""
+        bands = self._bands(log_intensity)
         if self.concave:
             value, slope, curvature = (term[..., 0, :] for term in bands)
             return Terms(value + self._log_weight[0], slope, curvature)
@@ -79,14 +81,16 @@ class Chances:
         second = _over_layers(share * bands.curvature + pull * bands.slope)
         return Terms(value, slope, second - slope**2)
 
-    def envelope(self, position: Floats, reach: float) -> tuple[Floats, Floats, Floats, Floats]:
-        """log P, its slope, and upper bounds on log P at position - reach and position + reach.
+    def envelope(
+        self, log_intensity: Floats, reach: float
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """log P, its slope, and upper bounds on log P at `reach` below and above.
 
         A band's log-probability is concave in the intensity, so it lies under its tangent. With
         tangents in the bands' place log P is convex, as is any sum of such terms: between the two
         ends, the sum stays under the larger of its two bounds.
         """
-        bands = self._bands(position)
+        bands = self._bands(log_intensity)
         value, share = self._mix(bands.value)
         below, above = (
             self._mix(bands.value + bands.slope * np.expm1(step))[0] for step in (-reach, reach)
@@ -104,8 +108,8 @@ class Chances:
         some = (self.layers.low == 1) & (self.layers.high == np.inf)
         return some if (some | (self.layers.high == 0)).all() else None
 
-    def _bands(self, position: Floats) -> Terms:
-        t = np.exp(position)[..., None, :]
+    def _bands(self, log_intensity: Floats) -> Terms:
+        t = np.exp(log_intensity)[..., None, :]
         if self._alarm_bands is not None:
             return alarm_terms(self._alarm_bands, self.size * t)
         return band_terms(self.hidden, self.layers.low, self.layers.high, self.size, t)
