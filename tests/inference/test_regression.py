@@ -423,3 +423,54 @@ def test_a_date_part_is_not_mistaken_for_a_column_of_its_name():
     part, spelled = (cf.regress(frame, formula=f) for f in ("~ date:week", "~ week(date)"))
     assert part.loglik == spelled.loglik
     assert len(cf.regress(frame, formula="~ species:week")) == 3
+
+
+def test_the_p_value_of_an_sd_is_half_a_chi_square_tail():
+    frame = sites(4)
+    mixed = cf.regress(frame, formula="~ x", random="site")
+    gain = (
+        marginal_loglik(frame, *column(mixed, "estimate")) - cf.regress(frame, formula="~ x").loglik
+    )
+    assert mixed.terms["sd(site)"].p_value == close(stats.norm.sf(np.sqrt(2 * gain)), 1e-3)
+
+
+def test_the_robust_test_is_hotellings():
+    frame = sites(6).with_columns(kind=pl.Series(["a", "b", "c", "a"] * 50))
+    found = cf.regress(frame, formula="~ kind", cluster="site", link="cloglog")
+    matrix = np.c_[np.ones(200), frame["kind"] == "b", frame["kind"] == "c"]
+    mean = 10 * np.exp(matrix @ column(found, "estimate"))
+    slope = np.where(frame["result"], mean / np.expm1(mean), -mean)
+    bread = np.linalg.inv(matrix.T * (mean**2 / np.expm1(mean)) @ matrix)
+    pulls = (matrix * slope[:, None]).reshape(25, 8, 3).sum(axis=1) @ bread
+    effects = np.array(column(found, "estimate")[1:])
+    wald = effects @ np.linalg.solve((pulls.T @ pulls * 25 / 24)[1:, 1:], effects)
+    (test,) = found.tests
+    assert [test.statistic, test.p_value] == close([wald, stats.f.sf(wald * 23 / 48, 2, 23)], 1e-6)
+
+
+def test_wald_limits_of_the_population_mean_follow_the_delta_method():
+    frame = sites(2, sd=1.5)
+    found = cf.regress(frame, formula="~ x", random="site", interval="wald")
+    best, steps = np.array(column(found, "estimate")), 1e-3 * np.eye(3)
+
+    def gradient(function, at):
+        return np.array([function(at + step) - function(at - step) for step in steps]) / 2e-3
+
+    def logit_mean(b):
+        return special.logit(population_mean(b[0] + b[1], b[2]))
+
+    hessian = gradient(lambda at: gradient(lambda b: marginal_loglik(frame, *b), at), best)
+    slope = gradient(logit_mean, best)
+    margin = stats.t.ppf(0.975, 24) * np.sqrt(slope @ np.linalg.solve(-hessian, slope))
+    (row,) = found.predict({"x": [1.0]})
+    assert [row.mean_low, row.mean_high] == close(
+        [special.expit(logit_mean(best) + way * margin) for way in (-1, 1)], 1e-4
+    )
+
+
+def test_the_icc_is_the_correlation_of_two_trials_in_a_cluster():
+    frame = sites(4)
+    centre, sd = column(cf.regress(frame, formula="~ 1", random="site"), "estimate")
+    mean = population_mean(centre, sd)
+    both = stats.norm.expect(lambda z: special.expit(centre + sd * z) ** 2)
+    assert cf.fit(frame, cluster="site").icc == close((both - mean**2) / (mean - mean**2), 1e-4)
