@@ -18,7 +18,7 @@ from coarsefit.arrays import Floats, Ints, run_starts, sum_by
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.rule import Band, Report, Rule
-from coarsefit.model.rules import Alarm, Threshold
+from coarsefit.model.rules import Alarm, Threshold, Validation
 
 NOT_RETESTED = 2  # Beside an alarm's own codes: 0 for negative and 1 for positive.
 
@@ -99,7 +99,7 @@ class Retested(Rule):
     def positives(self) -> tuple[int, ...]:
         return tuple(code for code, kind in enumerate(self.kinds) if kind[0])
 
-    def _bands(self) -> Mapping[Report, Sequence[Band]]:
+    def report_bands(self) -> Mapping[Report, Sequence[Band]]:
         return {
             f"{self.pool_test.report(code)}, retests {cleared} negative and {found} positive, "
             f"{rest} not retested": self._kind_bands(code, (cleared, found, rest))
@@ -126,3 +126,12 @@ def tests_of(rule: Rule) -> dict[str, Threshold]:
     if isinstance(rule, Retested):
         return {"": rule.pool_test, "retest_": rule.retest_test}
     return {"": rule} if isinstance(rule, Threshold) else {}
+
+
+def validations_of(rule: Rule) -> dict[str, Validation]:
+    """The accuracies that were given as validation counts, by the names of their options."""
+    return {
+        prefix + name: counts
+        for prefix, test in tests_of(rule).items()
+        for name, counts in test.validations.items()
+    }

@@ -59,6 +59,8 @@ class Layers(NamedTuple):
 class Rule(ABC):
     """A known way of turning a pool's hidden count into a report.
 
+    A rule of your own is a subclass with a `name` and `report_bands`.
+
     Arrays hold a report as its *code*: its place in `reports`, or the count itself for a count.
     """
 
@@ -71,20 +73,20 @@ class Rule(ABC):
         """The rule as `--rule` spells it."""
 
     @abstractmethod
-    def _bands(self) -> Mapping[Report, Sequence[Band]]:
-        """Each report's bands, in order of count."""
+    def report_bands(self) -> Mapping[Report, Sequence[Band]]:
+        """Each report's bands, in order of count. At each count the weights add up to 1."""
 
     def __str__(self) -> str:
         return self.name
 
     @cached_property
     def _listed(self) -> tuple[tuple[Band, ...], ...]:
-        return tuple(tuple(b for b in bands if b.weight) for bands in self._bands().values())
+        return tuple(tuple(b for b in bands if b.weight) for bands in self.report_bands().values())
 
     @cached_property
     def reports(self) -> tuple[Report, ...]:
         """Every report; empty for a count with no limit, which has too many to list."""
-        return tuple(self._bands())
+        return tuple(self.report_bands())
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -192,7 +194,8 @@ def _stack(bands: Sequence[Band]) -> list[Band]:
     """Slice a report's skyline of weights horizontally. The widest slice comes last."""
     steps: dict[float, Fraction] = {}
     for band in bands:
-        steps[band.low], steps[band.high + 1] = band.weight, Fraction(0)
+        steps[band.low] = band.weight
+        steps[band.high + 1] = Fraction(0)
     slices: list[Band] = []
     rising: list[tuple[float, Fraction]] = []
     for edge, height in steps.items():

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,20 +17,41 @@ from coarsefit.errors import InputError, listed, quoted
 from coarsefit.model.numbers import probability, whole
 from coarsefit.model.rule import NEGATIVE, POSITIVE, Band, Layers, Report, Rule, fold
 
-Chance = float | Fraction | str
+Probability = float | Fraction | str
+
+
+class Validation(NamedTuple):
+    """A test's right answers among the samples of a validation study."""
+
+    right: int
+    tested: int
+
+    def __str__(self) -> str:
+        return f"{self.right}/{self.tested}"
+
+    @classmethod
+    def parse(cls, accuracy: Probability) -> "Validation | None":
+        """The counts in text such as `45/50`. Any other value is a known accuracy."""
+        if not isinstance(accuracy, str):
+            return None
+        counts = re.fullmatch(r"\s*(\d{1,15}) */ *(\d{1,15})\s*", accuracy, re.ASCII)
+        return cls(int(counts[1]), int(counts[2])) if counts else None
 
 
 @dataclass(frozen=True)
 class Threshold(Rule):
-    """`positive` when the count is at least `hits`, as read by a test that may err."""
+    """`positive` when the count is at least `hits`, as read by a test that may err.
+
+    An accuracy that is text such as `"45/50"` stands for the counts of a validation study.
+    """
 
     hits: int
     _: KW_ONLY
-    sensitivity: Chance = 1
-    specificity: Chance = 1
+    sensitivity: Probability = 1
+    specificity: Probability = 1
 
     def __post_init__(self) -> None:
-        self._bands()
+        self.report_bands()
 
     @property
     def name(self) -> str:
@@ -37,17 +59,22 @@ class Threshold(Rule):
 
     @property
     def accuracy(self) -> tuple[Fraction, Fraction]:
-        """The sensitivity and the specificity, exactly."""
-        return (
-            probability(self.sensitivity, "The sensitivity", "sensitivity"),
-            probability(self.specificity, "The specificity", "specificity"),
+        """The sensitivity and the specificity, exactly. Validation counts give their share."""
+        return _accuracy(self.sensitivity, "sensitivity"), _accuracy(
+            self.specificity, "specificity"
         )
+
+    @property
+    def validations(self) -> dict[str, Validation]:
+        """The accuracies that were given as counts, by name."""
+        given = {"sensitivity": self.sensitivity, "specificity": self.specificity}
+        return {name: counts for name in given if (counts := Validation.parse(given[name]))}
 
     @property
     def perfect(self) -> bool:
         return sum(self.accuracy) == 2
 
-    def _bands(self) -> Mapping[Report, Sequence[Band]]:
+    def report_bands(self) -> Mapping[Report, Sequence[Band]]:
         hits = whole(self.hits, "A threshold", 1, limits.RULE_COUNT, "rule")
         found, cleared = self.accuracy
         return {
@@ -70,13 +97,13 @@ class Count(Rule):
     limit: int | None = None
 
     def __post_init__(self) -> None:
-        self._bands()
+        self.report_bands()
 
     @property
     def name(self) -> str:
         return "count" if self.limit is None else f"count:{self.limit}"
 
-    def _bands(self) -> Mapping[Report, Sequence[Band]]:
+    def report_bands(self) -> Mapping[Report, Sequence[Band]]:
         if self.limit is None:
             return {}
         limit = whole(self.limit, "A count's limit", 1, limits.RULE_REPORTS, "rule")
@@ -84,7 +111,8 @@ class Count(Rule):
         return counted | {f"{limit}+": (Band(limit, math.inf),)}
 
     def code(self, report: object) -> int | None:
-        word, open_bin = fold(report), len(self.reports) - 1
+        word = fold(report)
+        open_bin = len(self.reports) - 1
         if self.reports and word in ("tntc", f"{open_bin}+", f">{open_bin}", f">={open_bin}"):
             return open_bin
         number = re.fullmatch(r"(\d{1,15})(\.0+)?", word)
@@ -116,13 +144,13 @@ class Bins(Rule):
     def __init__(self, bins: str | Iterable[Report]) -> None:
         parts = bins.split(",") if isinstance(bins, str) else bins
         object.__setattr__(self, "bins", tuple(str(part).strip() for part in parts))
-        self._bands()
+        self.report_bands()
 
     @property
     def name(self) -> str:
         return "bins:" + ",".join(self.bins)
 
-    def _bands(self) -> Mapping[Report, Sequence[Band]]:
+    def report_bands(self) -> Mapping[Report, Sequence[Band]]:
         whole(len(self.bins), "The number of bins", 1, limits.RULE_REPORTS, "rule")
         bands: dict[Report, Sequence[Band]] = {}
         reached: float = 0
@@ -141,7 +169,8 @@ class Bins(Rule):
                     "in order, like 0,1-3,4+.",
                     option="rule",
                 )
-            bands[label], reached = (band,), band.high + 1
+            bands[label] = (band,)
+            reached = band.high + 1
         return bands
 
 
@@ -155,7 +184,9 @@ class Table(Rule):
     probabilities: tuple[tuple[str, tuple[Fraction, ...]], ...]
     size: int | None
 
-    def __init__(self, reports: Mapping[str, Iterable[Chance]], size: int | None = None) -> None:
+    def __init__(
+        self, reports: Mapping[str, Iterable[Probability]], size: int | None = None
+    ) -> None:
         whole(len(reports), "The number of reports in a table", 1, limits.TABLE_REPORTS, "rule")
         rows = {str(report).strip(): _table_row(report, row) for report, row in reports.items()}
         if "" in rows or len(set(map(fold, rows))) < len(reports):
@@ -181,7 +212,7 @@ class Table(Rule):
     def name(self) -> str:
         return "table"
 
-    def _bands(self) -> Mapping[Report, Sequence[Band]]:
+    def report_bands(self) -> Mapping[Report, Sequence[Band]]:
         return {
             report: [Band(k, k if k < len(row) - 1 else math.inf, w) for k, w in enumerate(row)]
             for report, row in self.probabilities
@@ -213,6 +244,19 @@ class Routing(Table):
 
 def is_perfect_alarm(rule: Rule) -> bool:
     return isinstance(rule, Threshold) and rule.hits == 1 and rule.perfect
+
+
+def _accuracy(value: Probability, name: str) -> Fraction:
+    counts = Validation.parse(value)
+    if (counts is None and "/" in str(value) and isinstance(value, str)) or (
+        counts and not counts.right <= counts.tested > 0
+    ):
+        raise InputError(
+            f"A {name} from a validation study is the number of right answers out of the number "
+            f"of samples tested, such as 45/50, not {quoted(value)}.",
+            option=name,
+        )
+    return probability(value, f"The {name}", name)
 
 
 def _table_row(report: str, row: object) -> list[Fraction]:
