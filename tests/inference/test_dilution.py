@@ -13,7 +13,8 @@ WELLS = {"positives": "positive", "pools": "tested"}
 
 def test_a_tube_series(run):
     assert (
-        "21.06  6.17 to 54.28" in run("fit --positives 2,2,0 --pools 3 --amount 0.1,0.01,0.001").out
+        "21.06  6.17 to 54.28"
+        in run("fit --positives 2,2,0 --pools 3 --amount 0.1,0.01,0.001 --interval lr").out
     )
 
 
@@ -22,7 +23,7 @@ def test_most_probable_numbers():
         shared("reference/dilution/mpn.csv"), positives="positive", pools="tubes", by="series"
     )
     cases = shared_cases("reference/dilution/mpn.json")
-    for fit, like in zip(cf.fit(tubes), cf.fit(tubes, like="mpn"), strict=True):
+    for fit, like in zip(cf.fit(tubes, interval="lr"), cf.fit(tubes, like="mpn"), strict=True):
         case = cases[fit.group["series"]]
         expected = case["scipy"]
         assert [fit.rate, fit.low, fit.high] == close([expected["mpn"], *expected["lr"]])
@@ -37,7 +38,10 @@ def test_plates_too_numerous_to_count():
         rows = [row for row in plates if row["series"] == series]
         counts = ["TNTC" if row["tntc"] == "1" else row["count"] for row in rows]
         rule, expected = cf.Count(int(rows[-1]["tntc_limit"])), case["exact_poisson_ge_limit"]
-        fit = cf.fit(cf.Reports(counts, amount=[float(row["amount"]) for row in rows], rule=rule))
+        fit = cf.fit(
+            cf.Reports(counts, amount=[float(row["amount"]) for row in rows], rule=rule),
+            interval="lr",
+        )
         assert [fit.rate, fit.low, fit.high] == close([expected["apc"], *expected["lr"]])
 
 

@@ -93,8 +93,8 @@ def test_reports_with_no_order_have_no_exact_interval():
 
 
 def test_past_the_limit_is_refused():
-    with pytest.raises(cf.InputError, match="limited to 100,000 pools"):
-        cf.fit(cf.Reports(["positive", "negative"], size=[5, 6], freq=10**6), interval="exact")
+    with pytest.raises(cf.InputError, match="too large for an exact interval"):
+        cf.fit(cf.Reports(["positive", "negative"], size=[5, 6], freq=10**10), interval="exact")
 
 
 def test_a_limit_that_the_test_errors_squeeze_is_flagged():

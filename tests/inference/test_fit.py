@@ -24,7 +24,7 @@ seeds = st.integers(0, 10**6)
 @every_case
 def test_reference_estimates(case):
     reports, expected = case_reports(case), case["expected"]
-    fit = cf.fit(reports)
+    fit = cf.fit(reports, interval="lr")
     if expected.get("identified") is False:
         assert (fit.status, fit.rate) == ("not-identified", None)
         return
@@ -127,7 +127,7 @@ def test_groups_row_order_and_split_rows_change_nothing(name):
 
 @pytest.mark.parametrize("level", [0.5, 0.9, 0.999999])
 def test_any_level(level):
-    fit = cf.fit(cf.Reports({"negative": 20}, size=50), level=level)
+    fit = cf.fit(cf.Reports({"negative": 20}, size=50), level=level, interval="lr")
     assert fit.high == close(1 - (1 - level) ** (1 / 1000))
 
 
@@ -163,6 +163,11 @@ def test_poor_fit_marks_only_gross_contradictions():
     assert "poor-fit" in cf.fit(cf.Reports({0: 30, 10: 30}, size=10, rule=cf.Count())).notes
     honest = cf.fit(cf.simulate(0.002, size=[1, 10, 40], pools=20, rule=rule, replicates=1000))
     assert sum("poor-fit" in fit.notes for fit in honest) <= 5
+
+
+def test_naming_a_presets_own_interval_keeps_its_rule_for_no_positives():
+    fit = cf.fit(positives=0, pools=40, size=50, like="pooledinfrate", interval="skew-score")
+    assert fit.high == close(Z**2 / (2000 + Z**2))
 
 
 def test_presets_follow_the_other_tools():

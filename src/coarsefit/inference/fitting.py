@@ -1,8 +1,8 @@
 """The estimate, interval, status and notes of every group."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.inference.confidence import Limits
 from coarsefit.inference.estimators import ESTIMATORS
 from coarsefit.inference.intervals import INTERVALS, interval_of
-from coarsefit.inference.maximum import DEPTH, Maximum, maximise
+from coarsefit.inference.intervals.default import LR_USED
+from coarsefit.inference.maximum import DEPTH, Maximum, depth_for, maximise
 from coarsefit.inference.methods import Method
-from coarsefit.inference.misfit import poor_fit
+from coarsefit.inference.misfit import fit_warnings
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
-from coarsefit.model.members import tests_of
 from coarsefit.model.rules import is_perfect_alarm
 
 STATUSES = ("ok", "at-zero", "at-limit", "not-identified", "no-data")
@@ -34,6 +34,8 @@ class Estimates:
     log_intensity: Floats  # Of the maximum.
     status: Ints
     notes: Mapping[str, Bools]
+    # The method that gave the limits. Where groups differ, the note `lr-used` marks the others.
+    interval: str | None = None
 
     def rule_notes(self) -> dict[str, Bools]:
         """The warnings about the rule that stand even if the rate varies between pools."""
@@ -45,15 +47,38 @@ class Estimates:
 
 
 def estimate(cells: Cells, method: Method | None = None) -> Estimates:
+    """Every group's estimate with its limits."""
     method = method or Method()
+    depth = depth_for(method.confidence.alpha)
+    found = _estimate(cells, method.estimator, depth, lambda top: _interval(top, method))
+    notes = dict(found.notes)
+    tested = found.status != NO_DATA
+    if LR_USED in notes and notes[LR_USED][tested].all():
+        del notes[LR_USED]
+        return replace(found, notes=notes, interval="lr")
+    return replace(found, interval=method.interval)
+
+
+def point_estimates(cells: Cells, estimator: str = "mle") -> Estimates:
+    """The estimates, statuses and warnings alone, which is quicker. The limits are NaN."""
+
+    def no_limits(top: Maximum) -> Limits:
+        missing = np.full(top.cells.groups, np.nan)
+        return Limits(missing, missing, {})
+
+    return _estimate(cells, estimator, DEPTH, no_limits)
+
+
+def _estimate(
+    cells: Cells, estimator: str, depth: float, limits_of: Callable[[Maximum], Limits]
+) -> Estimates:
     values = np.full((5, cells.groups), np.nan)
     status = np.full(cells.groups, NO_DATA)
     notes: dict[str, Bools] = defaultdict(lambda: np.zeros(cells.groups, dtype=np.bool_))
-    depth = max(DEPTH, 1 - np.log(method.confidence.alpha))
     for block in progress.track(cells.batches(), "Fitting"):
         top = maximise(cells.take(block), depth)
-        rate, estimator_notes = ESTIMATORS[method.estimator](top)
-        low, high, interval_notes = _interval(top, method)
+        rate, estimator_notes = ESTIMATORS[estimator](top)
+        low, high, interval_notes = limits_of(top)
         log_intensity = np.where(top.identified, top.log_intensity, np.nan)
         rate, low, high = tidy(np.array([np.where(top.identified, rate, np.nan), low, high]))
         values[:, block] = rate, low, high, top.loglik, log_intensity
@@ -67,14 +92,10 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
             **estimator_notes,
             **interval_notes,
             "estimate-outside-interval": (rate < low) | (rate > high),
-            "limit-too-tight": _too_tight(top, method, low, high),
+            **fit_warnings(top.cells, top.loglik, ~top.inside),
         }
-        if cells.rule.complete:
-            found["poor-fit"] = poor_fit(top)
         for note, marked in found.items():
             notes[note][block] = marked
-    if any(sum(test.accuracy) < 1 for test in tests_of(cells.rule).values()):
-        notes["worse-than-chance"] = status != NO_DATA
     rate, low, high, loglik, log_intensity = values
     return Estimates(rate, low, high, loglik, log_intensity, status, dict(notes))
 
@@ -90,9 +111,10 @@ def tidy(values: Floats) -> Floats:
 def _too_tight(top: Maximum, method: Method, low: Floats, high: Floats) -> Bools:
     """Reports that are unlikely even at the boundary make a test reject nearly every rate."""
     boundary = top.identified & ~top.inside
-    if top.cells.rule.error_free or method.interval == "lr" or not boundary.any():
+    if top.cells.rule.error_free or method.named_interval in (None, "lr") or not boundary.any():
         return np.zeros_like(boundary)
-    usual, hidden = interval_of(top, INTERVALS["lr"], method.confidence), top.cells.hidden
+    usual = interval_of(top, INTERVALS["lr"], method.confidence)
+    hidden = top.cells.hidden
     # On the scale of the intensity, a limit is as easily compared near 1 as near 0.
     tight_high = 2 * hidden.intensity(high) < hidden.intensity(usual.high)
     tight_low = hidden.intensity(low) > 2 * hidden.intensity(usual.low)
@@ -101,7 +123,8 @@ def _too_tight(top: Maximum, method: Method, low: Floats, high: Floats) -> Bools
 
 def _interval(top: Maximum, method: Method) -> Limits:
     cells = top.cells
-    low, high, notes = interval_of(top, INTERVALS[method.interval], method.confidence)
+    low, high, notes = interval_of(top, method.limits, method.confidence)
+    notes = {**notes, "limit-too-tight": _too_tight(top, method, low, high)}
     if not (is_perfect_alarm(cells.rule) and cells.hidden is BINOMIAL):
         return Limits(low, high, notes)
     cases = (

@@ -72,6 +72,11 @@ class Maximum:
         return edge
 
 
+def depth_for(alpha: float) -> float:
+    """How far below the maximum the landscape must be known, for limits with this error rate."""
+    return max(DEPTH, 1 - float(np.log(alpha)))
+
+
 def maximise(cells: Cells, depth: float = DEPTH) -> Maximum:
     """The highest peak of each group, and whether any other ties with it."""
     landscape = survey(cells, depth)

@@ -9,6 +9,7 @@ from coarsefit.errors import InputError, require_choice
 from coarsefit.inference.confidence import Confidence, Limits
 from coarsefit.inference.estimators import ESTIMATORS
 from coarsefit.inference.intervals import INTERVALS, Interval
+from coarsefit.inference.intervals.default import default
 from coarsefit.inference.intervals.score import score
 from coarsefit.inference.maximum import Maximum
 
@@ -18,16 +19,26 @@ class Method:
     """A preset may take another interval for some groups, and then names it in a note."""
 
     estimator: str = "mle"
-    interval: str = "lr"
+    named_interval: str | None = None  # None for the default.
     confidence: Confidence = field(default_factory=Confidence)
     if_all_negative: tuple[str, Interval] | None = None
     if_unpooled: tuple[str, Interval] | None = None
 
+    @property
+    def interval(self) -> str:
+        """The interval's name. The default may fall back to `lr`: see `Estimates.interval`."""
+        return self.named_interval or ("blaker" if self.confidence.side == "both" else "exact")
+
+    @property
+    def limits(self) -> Interval:
+        return default if self.named_interval is None else INTERVALS[self.named_interval]
+
     def require_default(self, option: str) -> None:
         """Pools in clusters have one way of being fitted."""
-        if (self.estimator, self.interval) != ("mle", "lr"):
+        if self.estimator != "mle" or self.named_interval not in (None, "lr"):
             raise InputError(
-                f"--{option} goes only with the default --estimator mle and --interval lr.",
+                f"--{option} goes only with `--estimator mle` and `--interval lr`, which are its "
+                "defaults.",
                 option=option,
             )
 
@@ -64,7 +75,7 @@ def choose(
     if like is not None:
         require_choice("like", like, PRESETS)
         method = PRESETS[like]
-    if interval is not None:
+    if interval is not None and interval != method.named_interval:
         require_choice("interval", interval, INTERVALS)
         method = Method(method.estimator, interval)
     if estimator is not None:

@@ -1,4 +1,4 @@
-"""The one root finder: bracketed, and vectorised over many equations."""
+"""Root finding: bracketed, and vectorised over many equations."""
 
 from collections.abc import Callable
 
@@ -70,4 +70,70 @@ def solve(
             x, positive, negative, reach, previous, last, before_last = (a[~done] for a in state)
             rows, done = rows[~done], done[~done]
             evaluate = equations(rows)
+    raise ArithmeticError("The root finder did not converge. This is a fault in coarsefit.")
+
+
+def solve_smooth(
+    evaluate: Callable[[Ints, Floats], Floats],
+    positive: Floats,
+    negative: Floats,
+    start: Floats,
+    slope: Floats,
+    tolerance: float,
+) -> Floats:
+    """`solve` for smooth equations that are costly to evaluate, and may have no root.
+
+    `evaluate` takes some rows and their points, and `slope` is a rough one for the first step.
+    An end is evaluated only if the steps lead to it, and is returned if it has the wrong sign.
+    The search stops once a secant step should leave a value within the tolerance of 0.
+    """
+    given = np.array([negative, positive])
+    ends = np.clip(given, -FARTHEST, FARTHEST)
+    tried = np.zeros(ends.shape, dtype=np.bool_)
+    start = np.clip(start, ends.min(axis=0), ends.max(axis=0))
+    roots = np.empty_like(start)
+    rows = np.arange(len(start))
+    x = start
+    reach = np.ones_like(x)
+    previous = np.full_like(x, np.nan)
+    last = before_last = np.full_like(x, np.inf)
+    for _ in range(_MOST_STEPS):
+        if not len(rows):
+            return roots
+        value = evaluate(rows, np.where(np.abs(x) == FARTHEST, np.copysign(np.inf, x), x))
+        column = np.arange(len(rows))
+        here = (value > 0).astype(np.int64)
+        ends[here, column] = x
+        tried[here, column] = True
+        target = ends[1 - here, column]
+        untried = ~tried[1 - here, column]
+        width = np.abs(target - x)
+        toward = np.sign(target - x)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            secant = np.where(np.isnan(previous), slope[rows], (value - previous) / last)
+            ahead = -toward * value / secant
+            error = np.abs(value) * np.maximum(np.abs(previous), np.abs(last))
+        within = (ahead >= 0) & (ahead < width)
+        trusted = within & (ahead < 2 * reach) & (ahead <= np.abs(before_last) / 2)
+
+        # Bisection goes from the end nearer the start, since the other may be at infinity.
+        base = np.where(np.abs(target - start[rows]) < np.abs(x - start[rows]), target, x)
+        halved = base + np.where(base == x, toward, -toward) * np.minimum(width / 2, reach)
+        following = np.where(
+            trusted, x + toward * ahead, np.where(untried & ~within, target, halved)
+        )
+        closed = width <= _BRACKET_TOLERANCE * np.maximum(1, np.abs(x))
+        done = closed | (value == 0) | (trusted & ((error < tolerance) | (following == x)))
+        found = np.where(closed & untried, given[1 - here, rows], np.where(trusted, following, x))
+        roots[rows[done]] = found[done]
+
+        going = ~done
+        before_last = last[going]
+        last = (following - x)[going]
+        previous = value[going]
+        reach = np.where(trusted, reach, np.minimum(2 * reach, FARTHEST))[going]
+        x = following[going]
+        ends = ends[:, going]
+        tried = tried[:, going]
+        rows = rows[going]
     raise ArithmeticError("The root finder did not converge. This is a fault in coarsefit.")

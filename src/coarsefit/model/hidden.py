@@ -42,12 +42,16 @@ class Hidden(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
+    def __reduce__(self) -> str:
+        """Each family is one object, and is still that object after pickling."""
+        return type(self).__name__.upper()
+
     def log_intensity(self, rate: Floats) -> Floats:
         """The log intensity of a rate: minus infinity at 0 and infinity at the limit."""
         with np.errstate(divide="ignore"):
             return np.log(self.intensity(rate))
 
-    def tail(self, edge: Floats, size: Floats, t: Floats, upper: bool) -> Floats:
+    def tail(self, edge: Floats, size: Floats, t: Floats, upper: bool | Bools) -> Floats:
         """P(count >= edge) if `upper`, else P(count < edge), for any edge."""
         real = (edge > 0) & (edge <= self.most(size))
         tail = self._tail(np.where(real, edge, 1), size, t, np.full(t.shape, upper))

@@ -5,31 +5,42 @@ total, and for two reports from one size it is the number of the higher report; 
 then Clopper and Pearson's. Otherwise it is the rounded score of `rounded_score`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from coarsefit import limits, progress
-from coarsefit.arrays import Floats, Ints
+from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, run_starts
 from coarsefit.errors import InputError
 from coarsefit.inference.confidence import Confidence, Limits
-from coarsefit.inference.intervals.rounded_score import RoundedScore
+from coarsefit.inference.intervals.inversion import Search
+from coarsefit.inference.intervals.ratio import log_intensities_within, lr_drop
+from coarsefit.inference.intervals.rounded_score import EXACT_CELLS, RoundedScore, Tails
 from coarsefit.inference.maximum import Maximum
-from coarsefit.inference.roots import Evaluate, solve
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.validity import require_complete
 
-# For some rows, P(T >= observed + offset) if the flag is set, else P(T < that).
-Tails = Callable[[Ints, Floats, Floats, bool], Floats]
+# `Search.equal_tailed` or `Search.blaker`.
+Test = Callable[[Search, Confidence], Floats]
+
+_TOTAL_TOLERANCE = 1e-14
+_CONVOLUTION_TOLERANCE = 1e-8
+
+
+class Ends(NamedTuple):
+    """Log intensities with axes (lower and upper limit, groups). NaN if no rate is accepted."""
+
+    log_intensity: Floats
+    inexact: Bools  # The groups in which a limit is that of `lr`, for want of an exact test.
 
 
 def exact(top: Maximum, confidence: Confidence) -> Limits:
     """Every rate at which neither tail of T at the observed value is below alpha / 2."""
-    return _limits(top, confidence, refine=False)
+    return _strictly(top, confidence, Search.equal_tailed)
 
 
 def blaker(top: Maximum, confidence: Confidence) -> Limits:
@@ -37,35 +48,10 @@ def blaker(top: Maximum, confidence: Confidence) -> Limits:
     if confidence.side != "both":
         raise InputError(
             "--interval blaker trades one tail against the other, so it has no one-sided form. "
-            "Use --interval exact.",
+            "Use `--interval exact`.",
             option="interval",
         )
-    return _limits(top, confidence, refine=True)
-
-
-def _limits(top: Maximum, confidence: Confidence, refine: bool) -> Limits:
-    cells = top.cells
-    order = report_order(cells)
-    sizes = np.diff(cells.strata.starts)
-    simple = np.full(cells.groups, True) if order is None else (sizes == 1) & (len(order) == 2)
-    _require_tractable(cells.total()[~simple], sizes[~simple])
-    sides = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}[confidence.side]
-    ends = {side: np.full(cells.groups, side * np.inf) for side in (-1, 1)}
-
-    if simple.any():
-        part = cells.take(np.flatnonzero(simple))
-        tails, far = _simple_tails(part, order), np.full(part.groups, np.inf)
-        start = np.clip(top.log_intensity[simple], *likelihood.search_range(part))
-        for side in sides:
-            test = _Test(tails, side, confidence, refine)
-            ends[side][simple] = test.outermost(-side * far, side * far, start)
-
-    for group in progress.track(np.flatnonzero(~simple).tolist(), "Exact intervals"):
-        assert order is not None
-        statistic = RoundedScore(cells.take(np.array([group])), order)
-        for side in sides:
-            ends[side][group] = _outermost_by_stretch(statistic, side, confidence, refine)
-    return Limits(cells.hidden.rate(ends[-1]), cells.hidden.rate(ends[1]), {})
+    return _strictly(top, confidence, Search.blaker)
 
 
 def report_order(cells: Cells) -> Ints | None:
@@ -77,126 +63,184 @@ def report_order(cells: Cells) -> Ints | None:
     if order is None:
         raise InputError(
             "An exact interval needs reports that can be put in order from low counts to high "
-            f"ones, and those of the rule {cells.rule} cannot. Use --interval lr.",
+            f"ones, and those of the rule {cells.rule} cannot. Leave out --interval.",
             option="interval",
         )
     return order
 
 
-def _require_tractable(pools: Floats, sizes: Ints) -> None:
-    if (pools > limits.EXACT_POOLS).any() or (sizes > limits.EXACT_SIZES).any():
+def exact_ends(top: Maximum, confidence: Confidence, test: Test) -> Ends:
+    """The outermost rates that are accepted: by the exact test wherever it can be worked out.
+
+    Where it cannot, the likelihood ratio decides. Which of the two judges a rate depends on that
+    rate and on the pools' sizes, and never on the reports, so the exact test keeps its guarantee.
+    """
+    cells = top.cells
+    lr_ends = np.array(log_intensities_within(top, lr_drop(top, confidence))[:2])
+    ends = lr_ends.copy()
+    inexact = np.ones(cells.groups, dtype=np.bool_)
+    sides = np.array([[-1], [1]])
+    wanted = np.array([[confidence.side != "upper"], [confidence.side != "lower"]])
+    wanted = wanted & ((top.log_intensity != sides * np.inf) | ~top.identified)
+    for groups, order, by_total in _kinds_of_group(cells):
+        inexact[groups] = False
+        which, group = np.nonzero(wanted[:, groups])
+        if not len(group) or (order is not None and len(order) == 1):
+            continue
+        part = cells.take(groups)
+        chosen = (which, groups[group])
+        rows = _Rows.of(part, group, sides[which, 0], top.log_intensity[chosen[1]], lr_ends[chosen])
+        if order is None or by_total:
+            ends[chosen] = test(rows.search(_Total.of(part, order).take(group)), confidence)
+        else:
+            ends[chosen], costly = _by_segment(RoundedScore(part, order), rows, confidence, test)
+            inexact[chosen[1][costly]] = True
+    return Ends(ends, inexact)
+
+
+def _strictly(top: Maximum, confidence: Confidence, test: Test) -> Limits:
+    report_order(top.cells)
+    ends, inexact = exact_ends(top, confidence, test)
+    if inexact.any():
+        group = int(inexact.argmax())
         raise InputError(
-            f"With unequal sizes or more than two reports, an exact interval is limited to "
-            f"{limits.EXACT_POOLS:,} pools and {limits.EXACT_SIZES} distinct sizes in a group; "
-            f"here there are up to {pools.max():,.0f} and {sizes.max():,}. Use --interval lr.",
+            f"A group of {top.cells.total()[group]:,.0f} pools in "
+            f"{np.diff(top.cells.strata.starts)[group]:,} sizes is too large for an exact "
+            "interval. Leave out --interval, which gives likelihood-ratio limits to such groups.",
             option="interval",
         )
+    # The accepted rates may all lie to one side of the estimate.
+    one_sided = top.inside & ~np.isnan(ends).all(axis=0)
+    ends = np.where(np.isnan(ends) & one_sided, top.log_intensity, ends)
+    low, high = top.cells.hidden.rate(ends)
+    return Limits(low, high, {})
 
 
-def _simple_tails(cells: Cells, order: Ints | None) -> Tails:
-    """The tails of a T that is itself binomial or Poisson."""
-    if order is None:
-        total, observed = cells.total(cells.size), cells.total(cells.code.astype(np.float64))
-        return lambda rows, log_intensity, offset, upper: cells.hidden.tail(
-            observed[rows] + offset, total[rows], np.exp(log_intensity), upper
+def _kinds_of_group(cells: Cells) -> Iterator[tuple[Ints, Ints | None, bool]]:
+    """Groups with an exact test, the order of their reports, and whether T is a plain total."""
+    rule = cells.rule
+    if not rule.complete:
+        return
+    if not rule.reports:
+        yield np.arange(cells.groups), None, True
+        return
+    sizes = np.diff(cells.strata.starts)
+    largest = cells.hidden.most(cells.size[cells.starts[1:] - 1])
+    reached = np.searchsorted(rule.edges, largest, side="right")
+    for edges in np.unique(reached):
+        order = rule.order(rule.edges[edges - 1])
+        if order is None:
+            continue
+        by_total = (sizes == 1) & (len(order) == 2)
+        tractable = sizes * len(order) <= EXACT_CELLS
+        for kind in (True, False):
+            groups = np.flatnonzero((reached == edges) & (by_total == kind) & tractable)
+            if len(groups):
+                yield groups, order, kind
+
+
+class _Rows(NamedTuple):
+    """The limits to be found: one for each pair of a group and a side."""
+
+    group: Ints
+    side: Ints
+    estimate: Floats
+    lr_end: Floats
+    guess: Floats
+    steepness: Floats
+
+    @classmethod
+    def of(cls, cells: Cells, group: Ints, side: Ints, estimate: Floats, lr_end: Floats) -> "_Rows":
+        low, high = likelihood.search_range(cells)
+        guess = np.where(np.isfinite(lr_end), lr_end, np.where(side < 0, low[group], high[group]))
+        information = likelihood.moments(cells.strata.take(group), guess).information
+        return cls(group, side, estimate, lr_end, guess, np.sqrt(np.fmax(information, 1e-4)))
+
+    def search(self, total: "_Total") -> Search:
+        outer: Floats = np.copysign(np.inf, self.side)
+        return Search(total, self.side, -outer, outer, self.guess, self.steepness, _TOTAL_TOLERANCE)
+
+
+@dataclass(frozen=True)
+class _Total:
+    """A T that is itself binomial or Poisson: all the successes, or the higher reports."""
+
+    cells: Cells
+    trials: Floats
+    observed: Floats
+    lower_report: ReportProbabilities | None
+
+    @classmethod
+    def of(cls, cells: Cells, order: Ints | None) -> "_Total":
+        if order is None:
+            successes = cells.total(cells.code.astype(np.float64))
+            return cls(cells, cells.total(cells.size), successes, None)
+        higher = cells.total((cells.code == order[1]).astype(np.float64))
+        lower = np.full(cells.groups, order[0])
+        probabilities = ReportProbabilities.of(cells.rule, cells.hidden, cells.strata.size, lower)
+        return cls(cells, cells.total(), higher, probabilities)
+
+    def take(self, rows: Ints) -> "_Total":
+        lower = self.lower_report and self.lower_report.take(rows)
+        return replace(
+            self, trials=self.trials[rows], observed=self.observed[rows], lower_report=lower
         )
-    pools, higher = cells.total(), cells.total((cells.code == order[1]).astype(np.float64))
-    lower = ReportProbabilities.of(
-        cells.rule, cells.hidden, cells.strata.size, np.full(cells.groups, order[0])
-    )
-    return lambda rows, log_intensity, offset, upper: BINOMIAL.tail(
-        higher[rows] + offset, pools[rows], np.abs(lower.take(rows).log(log_intensity)), upper
-    )
+
+    def tails(self, log_intensity: Floats) -> Tails:
+        if self.lower_report is None:
+            hidden = self.cells.hidden
+            intensity = np.exp(log_intensity)
+        else:
+            hidden = BINOMIAL
+            intensity = np.abs(self.lower_report.log(log_intensity))
+        return lambda offset, upper: hidden.tail(
+            self.observed + offset, self.trials, intensity, upper
+        )
 
 
-def _outermost_by_stretch(
-    statistic: RoundedScore, side: int, confidence: Confidence, refine: bool
-) -> float:
-    """Weights change from one stretch of rates to the next, so try them from the outside in."""
-    for inner, outer, tails in statistic.stretches(side, confidence.tail):
-        test = _Test(tails, side, confidence, refine)
-        (end,) = test.outermost(np.array([inner]), np.array([outer]), None)
-        if not np.isnan(end):
-            return float(end)
-    return np.nan
+def _by_segment(
+    score: RoundedScore, rows: _Rows, confidence: Confidence, test: Test
+) -> tuple[Floats, Bools]:
+    """Each row's limit, and whether it fell where the convolution is too large.
 
-
-class _Test:
-    """One side of the test, over a stretch in which T's tails are monotone in the rate."""
-
-    def __init__(self, tails: Tails, side: int, confidence: Confidence, refine: bool) -> None:
-        self._tails, self._side, self._confidence, self._refine = tails, side, confidence, refine
-
-    def outermost(self, inner: Floats, outer: Floats, start: Floats | None) -> Floats:
-        """The accepted log intensity nearest `outer`, or NaN."""
-
-        def excess(rows: Ints, log_intensity: Floats) -> Floats:
-            return ndtri(np.clip(self._near(rows, log_intensity), 0, 1)) + self._confidence.z
-
-        end = _last_positive(excess, np.arange(len(inner)), inner, outer, start)
-        rows = np.flatnonzero(~np.isnan(end))
-        if self._refine and len(rows):
-            end[rows] = self._blaker(rows, inner[rows], end[rows])
-        return end
-
-    def _blaker(self, rows: Ints, inner: Floats, outer: Floats) -> Floats:
-        """Move in from the equal-tailed limit, keeping the opposite tail that applies there.
-
-        The two tails' sum exceeds alpha either smoothly, or by a jump when the opposite tail one
-        step nearer becomes small enough to count.
-        """
-        gap = np.zeros(rows.max(initial=0) + 1)
-        gap[rows] = self._opposite_gap(rows, outer)
-
-        def excess(rows: Ints, log_intensity: Floats) -> Floats:
-            near = self._near(rows, log_intensity)
-            smooth = near + self._far(rows, log_intensity, gap[rows]) - self._confidence.alpha
-            return np.maximum(
-                smooth, near - self._far(rows, log_intensity, np.maximum(gap[rows] - 1, 1))
+    Weights change from one segment of rates to the next, so these are tried from the outside in.
+    """
+    ends = np.full(len(rows.group), np.nan)
+    costly = np.zeros(len(rows.group), dtype=np.bool_)
+    owner, segments = score.candidates(rows.group, rows.side, rows.estimate, confidence.tail)
+    cells = np.diff(score.cells.strata.starts) * len(score.seen)
+    while len(owner):
+        outermost = run_starts(owner)
+        due = np.flatnonzero(outermost)
+        for block in blocks(cells[rows.group[owner[due]]], 4 * BLOCK):
+            row = owner[due[block]]
+            part = _Rows._make(field[row] for field in rows)
+            ends[row], costly[row] = _in_segment(
+                score, part, segments[due[block]], confidence, test
             )
-
-        return _last_positive(excess, rows, inner, outer, outer - self._side * 1e-3)
-
-    def _opposite_gap(self, rows: Ints, log_intensity: Floats) -> Floats:
-        """The fewest steps past the observed T at which the far tail is no more than the near."""
-        near = self._near(rows, log_intensity)
-        short, enough = np.zeros(len(rows)), np.ones(len(rows))
-        while (more := (self._far(rows, log_intensity, enough) > near) & (enough < 2**52)).any():
-            short, enough = np.where(more, enough, short), np.where(more, 2 * enough, enough)
-        while (enough - short > 1).any():
-            middle = np.ceil((short + enough) / 2)
-            more = self._far(rows, log_intensity, middle) > near
-            short, enough = np.where(more, middle, short), np.where(more, enough, middle)
-        return enough
-
-    def _near(self, rows: Ints, log_intensity: Floats) -> Floats:
-        """The tail that holds the observed T, and that shrinks as the rate moves outward."""
-        return self._tails(
-            rows, log_intensity, np.full(len(rows), float(self._side > 0)), self._side < 0
-        )
-
-    def _far(self, rows: Ints, log_intensity: Floats, gap: Floats) -> Floats:
-        """The opposite tail, from `gap` steps past the observed T."""
-        return self._tails(rows, log_intensity, gap if self._side > 0 else 1 - gap, self._side > 0)
+        waiting = ~outermost & np.isnan(ends[owner])
+        owner = owner[waiting]
+        segments = segments[waiting]
+    return ends, costly
 
 
-def _last_positive(
-    excess: Callable[[Ints, Floats], Floats],
-    rows: Ints,
-    inner: Floats,
-    outer: Floats,
-    start: Floats | None,
-) -> Floats:
-    """Where a function that changes sign at most once stops being positive; NaN if it never is."""
-    end = np.full(len(rows), np.nan)
-    some = np.flatnonzero(excess(rows, inner) > 0) if len(rows) else rows
-    if not len(some):
-        return end
-    end[some] = outer[some]
-    cut = some[excess(rows[some], outer[some]) <= 0]
-
-    def restrict(chosen: Ints) -> Evaluate:
-        return lambda log_intensity: (excess(rows[cut[chosen]], log_intensity), None)
-
-    end[cut] = solve(restrict, inner[cut], outer[cut], None if start is None else start[cut])
-    return end
+def _in_segment(
+    score: RoundedScore, rows: _Rows, segment: Ints, confidence: Confidence, test: Test
+) -> tuple[Floats, Bools]:
+    inner = score.end_of(rows.group, segment, -rows.side)
+    outer = score.end_of(rows.group, segment, rows.side)
+    statistics = score.statistics(rows.group, segment)
+    affordable = statistics.affordable(np.minimum(inner, outer), np.maximum(inner, outer))
+    ends = np.where(rows.side * rows.lr_end >= rows.side * inner, rows.lr_end, np.nan)
+    chosen = np.flatnonzero(affordable)
+    search = Search(
+        statistics.take(chosen),
+        rows.side[chosen],
+        inner[chosen],
+        outer[chosen],
+        rows.guess[chosen],
+        rows.steepness[chosen],
+        _CONVOLUTION_TOLERANCE,
+    )
+    ends[chosen] = test(search, confidence)
+    return ends, ~affordable

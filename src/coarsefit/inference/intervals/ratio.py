@@ -14,8 +14,11 @@ def lr(top: Maximum, confidence: Confidence) -> Limits:
     Every pool negative is such an edge. The chi-square approximation fails there, and the limit is
     instead the rate at which this very outcome has probability alpha.
     """
-    drop = np.where(top.at_edge, -np.log(confidence.alpha), confidence.z**2 / 2)
-    return _limits(top, drop)
+    return _limits(top, lr_drop(top, confidence))
+
+
+def lr_drop(top: Maximum, confidence: Confidence) -> Floats:
+    return np.where(top.at_edge, -np.log(confidence.alpha), confidence.z**2 / 2)
 
 
 def lr_plain(top: Maximum, confidence: Confidence) -> Limits:

@@ -2,157 +2,233 @@
 
 Any statistic gives an exact test if its weights are chosen without looking at the reports. The
 score at the rate under test gives the most powerful one nearby. Its weights are rounded, and held
-fixed over short stretches of the rate: within a stretch the tails are then monotone, so the
+fixed over segments of the log intensity. Within a segment the tails are then monotone, so the
 outermost accepted rate can be found for certain.
 """
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from coarsefit.arrays import BLOCK, Floats, Ints, blocks
+from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, members, rank
+from coarsefit.inference.intervals.convolution import Sums, convolve, half_window
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.probabilities import ReportProbabilities
 
-_STRETCH = 0.125
-_RESOLUTION = 40  # Units in a typical step from one report to the next.
-_LARGEST_STEP = 30 * _RESOLUTION
-_NEGLECTED = 36  # The window of the convolution leaves out a probability of exp(-36).
+# For each row, P(T >= observed + offset) where the flag is set, and elsewhere P(T < that).
+Tails = Callable[[Floats, Bools], Floats]
+
+EXACT_CELLS = 100_000
+EXACT_VALUES = 100_000
+EXACT_WORK = 30_000_000
+_WIDEST_SEGMENT = 1.0
+_NARROWEST_SEGMENT = 0.125
+# Units in a typical step from one report to the next. Every step gets at least one, or else pools
+# that must be positive at some rate could not speak against it. Test errors make those pools
+# noisy, so the others then need more units to be heard above them.
+_UNITS = 4
+_UNITS_WITH_ERRORS = 10
+_LARGEST_STEP = 10  # In typical steps.
 
 
-class RoundedScore:
-    """The statistic T for one group, whose rule's reports are in `order`."""
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """The statistic T in each of some rows, a row being a group with one segment's weights."""
 
-    def __init__(self, cells: Cells, order: Ints) -> None:
-        strata = cells.strata
-        size, code = np.repeat(strata.size, len(order)), np.tile(order, len(strata.size))
-        self._reports = ReportProbabilities.of(cells.rule, cells.hidden, size, code)
-        self._pools = strata.pools
-        rank = np.zeros(len(cells.rule.reports), dtype=np.int64)
-        rank[order] = np.arange(len(order))
-        self._seen = np.zeros((len(strata.size), len(order)))
-        self._seen[cells.stratum, rank[cells.code]] = cells.pools
-        (low,), (high,) = likelihood.search_range(cells)
-        self._centres = _STRETCH * np.arange(np.floor(low / _STRETCH), np.ceil(high / _STRETCH) + 1)
-        self._ends = np.r_[-np.inf, self._centres[1:] - _STRETCH / 2, np.inf]
+    score: "RoundedScore"
+    sums: Sums
+    stratum: Ints  # Where each stratum of `sums` stands among those of the groups.
 
-    def stretches(
-        self, side: int, tail: float
-    ) -> Iterator[tuple[float, float, Callable[[Ints, Floats, Floats, bool], Floats]]]:
-        """From the outside in, the stretches that a bound cannot rule out, with T's tails there."""
-        outside_in = np.arange(len(self._centres))[::-side]
-        for block in blocks(np.full(len(outside_in), self._seen.size), BLOCK):
-            stretch = outside_in[block]
-            inner, outer = self._ends[stretch + (side < 0)], self._ends[stretch + (side > 0)]
-            weights = self._weights(self._centres[stretch])
-            for i in np.flatnonzero(self._bound(side * weights, inner, tail) >= tail):
-                yield inner[i], outer[i], self._tails(weights[i])
+    def take(self, rows: Ints) -> "Statistics":
+        sums, chosen = self.sums.take(rows)
+        return Statistics(self.score, sums, self.stratum[chosen])
 
-    def power(self, null: float, truth: float, side: int, tail: float) -> float:
-        """The probability that the test rejects the null on one side. Both are log intensities."""
-        whole = self._whole(self._weights(np.array([_STRETCH * np.round(null / _STRETCH)]))[0])
-        laws = (
-            _convolve(self._probabilities(np.array([at]))[0], whole, self._pools)
-            for at in (null, truth)
+    def tails(self, log_intensity: Floats) -> Tails:
+        law = convolve(self.sums, self.probabilities(log_intensity))
+        seen = self.score.seen.take(self.stratum, axis=1)
+        observed = np.add.reduceat(
+            (seen * (self.sums.weights - law.origin)).sum(axis=0), self.sums.starts[:-1]
         )
-        (start, mass), (true_start, true_mass) = laws
-        values = true_start + np.arange(len(true_mass))
-        if side < 0:
-            return float(true_mass[values < start + np.count_nonzero(np.cumsum(mass) < tail)].sum())
-        rejected = np.count_nonzero(np.cumsum(mass[::-1]) < tail)
-        return float(true_mass[values >= start + len(mass) - rejected].sum())
 
-    @staticmethod
-    def _whole(weights: Floats) -> Ints:
-        whole = weights.astype(np.int64)
-        return whole // max(int(np.gcd.reduce(whole, None)), 1)
-
-    def _probabilities(self, log_intensity: Floats) -> Floats:
-        """P(report), with axes (log intensities, sizes, reports)."""
-        return np.exp(self._reports.log(log_intensity[:, None])).reshape(-1, *self._seen.shape)
-
-    def _weights(self, log_intensity: Floats) -> Floats:
-        shape = (-1, *self._seen.shape)
-        value, slope, _ = (
-            term.reshape(shape) for term in self._reports.terms(log_intensity[:, None])
-        )
-        steps = np.maximum(np.diff(slope), 0) * self._reports.possible.reshape(shape)[..., 1:]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            # A step is typical as far as pools fall on both sides of it, however seldom any does.
-            below = np.logaddexp.accumulate(value, axis=-1)[..., :-1]
-            above = np.logaddexp.accumulate(value[..., ::-1], axis=-1)[..., -2::-1]
-            logs = below + above + np.log(self._pools[:, None] * steps)
-            relevance = np.exp(logs - logs.max(axis=(1, 2), keepdims=True))
-            typical = (relevance * steps).sum(axis=(1, 2)) / relevance.sum(axis=(1, 2))
-            units = np.nan_to_num(steps * _RESOLUTION / typical[:, None, None])
-        whole = np.minimum(np.round(units), _LARGEST_STEP)
-        return np.concatenate([np.zeros_like(value[..., :1]), np.cumsum(whole, axis=-1)], axis=-1)
-
-    def _bound(self, weights: Floats, log_intensity: Floats, tail: float) -> Floats:
-        """An upper bound on P(T <= observed): the lesser of Cantelli's and Chernoff's."""
-        chance = self._probabilities(log_intensity)
-        centred = weights - (chance * weights).sum(axis=-1, keepdims=True)
-        variance = (chance * centred**2).sum(axis=-1) @ self._pools
-        short = np.maximum(-(self._seen * centred).sum(axis=(1, 2)), 0)
-        with np.errstate(all="ignore"):
-            tilt = np.sqrt(-2 * np.log(tail) / variance)
-            growth = np.log((chance * np.exp(-tilt[:, None, None] * centred)).sum(axis=-1))
-            bound = np.fmin(
-                variance / (variance + short**2), np.exp(growth @ self._pools - tilt * short)
-            )
-        return np.where(short > 1e-6, bound, 1.0)
-
-    def _tails(self, weights: Floats) -> Callable[[Ints, Floats, Floats, bool], Floats]:
-        whole = self._whole(weights)
-        observed = int((self._seen * whole).sum())
-
-        @lru_cache(maxsize=2)
-        def law(log_intensity: float) -> tuple[int, Floats, Floats]:
-            start, mass = _convolve(
-                self._probabilities(np.array([log_intensity]))[0], whole, self._pools
-            )
-            return start, np.r_[0, np.cumsum(mass)], np.r_[np.cumsum(mass[::-1])[::-1], 0]
-
-        def tails(_: Ints, log_intensity: Floats, offset: Floats, upper: bool) -> Floats:
-            start, below, above = law(float(log_intensity[0]))
-            index = np.clip(observed + offset - start, 0, len(below) - 1).astype(np.int64)
-            return (above if upper else below)[index]
+        def tails(offset: Floats, upper: Bools) -> Floats:
+            below = law.below(observed + offset)
+            return np.where(upper, 1 - below, below)
 
         return tails
 
+    def probabilities(self, log_intensity: Floats) -> Floats:
+        """P(report) at each row's log intensity, with axes (reports, strata)."""
+        size = self.score.cells.strata.size[self.stratum]
+        return self.score.probabilities(size, log_intensity[self.sums.owner])
 
-def _convolve(chance: Floats, weights: Ints, pools: Floats) -> tuple[int, Floats]:
-    """The distribution of the sum of every pool's weight: its first value and its masses.
+    def affordable(self, low: Floats, high: Floats) -> Bools:
+        """Whether the convolution stays within the limits at all log intensities of a range."""
+        at_most = np.cumsum(self.probabilities(low), axis=0)[:-1]
+        above = np.cumsum(self.probabilities(high)[::-1], axis=0)[-2::-1]
+        steps = np.diff(self.sums.weights, axis=0)
+        deviation = (steps * np.sqrt(at_most * above)).sum(axis=0)
+        jump = self.sums.largest(self.sums.weights[-1])
+        window = np.minimum(
+            2 * half_window(self.sums.total(deviation**2), jump),
+            self.sums.total(self.sums.weights[-1]),
+        )
+        cells = np.diff(self.sums.starts) * len(self.sums.weights)
+        return np.asarray((window <= EXACT_VALUES) & (window * cells <= EXACT_WORK))
 
-    The transform is circular, so it needs to span only the window in which the sum can
-    noticeably fall, which Bernstein's inequality gives.
+
+class RoundedScore:
+    """The weights of T for groups whose rule's reports are in `order`.
+
+    Segment k holds the log intensities nearest to k times `width`. A group's first and last
+    segments reach to the boundaries.
     """
-    means = (chance * weights).sum(axis=1)
-    distance = np.abs(weights - means[:, None])
-    variance = (chance * distance**2).sum(axis=1) @ pools
-    jump = distance[chance * pools[:, None] > 1e-22].max()
-    half = np.sqrt(2 * _NEGLECTED * variance) + 2 / 3 * _NEGLECTED * jump
-    start = max(0, int(means @ pools - half))
-    end = min(int(weights[:, -1] @ pools), int(means @ pools + half) + 1)
-    length = 1 << max(1, (end - start).bit_length())
 
-    # Most frequencies die out after a few sizes, so only the live ones are carried on.
-    live = np.arange(length // 2 + 1)
-    product = np.ones(len(live), dtype=np.complex128)
-    turn = np.exp(-2j * np.pi * np.arange(length) / length)
-    for size in np.argsort(-pools * (1 - chance.max(axis=1))):
-        if weights.shape[1] * len(live) < 8 * length:
-            factor = (
-                chance[size, :, None] * turn[np.outer(weights[size], live) & (length - 1)]
-            ).sum(0)
+    def __init__(self, cells: Cells, order: Ints) -> None:
+        self.cells = cells
+        self._order = order
+        strata = cells.strata
+        self._sizes, self._kind = np.unique(strata.size, return_inverse=True)
+        place = np.zeros(len(cells.rule.reports), dtype=np.int64)
+        place[order] = np.arange(len(order))
+        self.seen = np.zeros((len(order), len(strata.size)))
+        self.seen[place[cells.code], cells.stratum] = cells.pools
+
+        # A report that needs k successes switches on over 1 / sqrt(k) of the log intensity.
+        edge = cells.rule.edges[-1]
+        self.width = float(np.clip(1 / np.sqrt(edge), _NARROWEST_SEGMENT, _WIDEST_SEGMENT))
+        smallest = strata.size[strata.starts[:-1]]
+        saturated = np.log((2 * edge + 3 + np.log(cells.total())) / smallest)
+        highest = np.minimum(saturated, likelihood.search_range(cells)[1])
+        lowest = np.log(0.1 / cells.total(cells.size))
+        self.first = np.round(lowest / self.width).astype(np.int64)
+        self.last = np.round(highest / self.width).astype(np.int64)
+
+    def segment_of(self, group: Ints, log_intensity: Floats) -> Ints:
+        nearest = np.round(log_intensity / self.width)
+        return np.clip(nearest, self.first[group], self.last[group]).astype(np.int64)
+
+    def end_of(self, group: Ints, segment: Ints, side: Ints) -> Floats:
+        """Each segment's lower end for a side of -1, and its upper end for 1."""
+        outermost = segment == np.where(side < 0, self.first[group], self.last[group])
+        return np.where(outermost, side * np.inf, (segment + side / 2) * self.width)
+
+    def candidates(self, group: Ints, side: Ints, start: Floats, tail: float) -> tuple[Ints, Ints]:
+        """The segments from `start` outward that a quick bound cannot rule out.
+
+        They come as (row of the arguments, segment), and for each row from the outside in.
+        """
+        home = self.segment_of(group, start)
+        outermost = np.where(side < 0, self.first[group], self.last[group])
+        counts = np.abs(outermost - home) + 1
+        row = np.repeat(np.arange(len(group)), counts)
+        inward = np.arange(len(row)) - (np.cumsum(counts) - counts)[row]
+        segment = outermost[row] - side[row] * inward
+        kept = segment == home[row]
+        away = np.flatnonzero(~kept)
+        costs = np.diff(self.cells.strata.starts)[group[row[away]]] * len(self._order)
+        for block in blocks(costs, 2 * BLOCK) if len(away) else ():
+            chosen = away[block]
+            bound = self._bound(group[row[chosen]], segment[chosen], side[row[chosen]], tail)
+            kept[chosen] = bound >= tail
+        return row[kept], segment[kept]
+
+    def statistics(self, group: Ints, segment: Ints) -> Statistics:
+        """T for each pair of a group and a segment, in its lowest terms."""
+        sums, stratum = self._sums(group, segment)
+        divisor = np.gcd.reduceat(np.gcd.reduce(sums.weights[1:]), sums.starts[:-1])
+        weights = sums.weights // divisor[sums.owner]
+        return Statistics(self, Sums(sums.starts, sums.pools, weights), stratum)
+
+    def power(self, null: float, truth: float, side: int, tail: float) -> float:
+        """The probability that the first group's test finds the rate on one side of the null.
+
+        The null and the truth are log intensities, and a side of -1 is below.
+        """
+        group = np.zeros(1, dtype=np.int64)
+        statistic = self.statistics(group, self.segment_of(group, np.array([null])))
+        assumed, true = (
+            convolve(statistic.sums, statistic.probabilities(np.array([at])))
+            for at in (null, truth)
+        )
+        if side < 0:
+            edge = np.count_nonzero(assumed.cumulative[1:] <= tail)
         else:
-            factor = np.fft.rfft(np.bincount(weights[size] % length, chance[size], length))[live]
-        product *= factor ** int(pools[size])
-        if length > 1024:
-            alive = np.abs(product) > 1e-18
-            live, product = live[alive], product[alive]
-    spectrum = np.zeros(length // 2 + 1, dtype=np.complex128)
-    spectrum[live] = product
-    return start, np.roll(np.fft.irfft(spectrum, length), -start)
+            edge = np.count_nonzero(1 - assumed.cumulative > tail)
+        shift = statistic.sums.total(assumed.origin - true.origin)
+        below = float(true.below(assumed.first + edge + shift)[0])
+        return below if side < 0 else 1 - below
+
+    def probabilities(self, size: Floats, log_intensity: Floats) -> Floats:
+        """P(report), with axes (reports, sizes)."""
+        logs = self._reports(size).log(np.tile(log_intensity, len(self._order)))
+        return np.exp(logs).reshape(len(self._order), -1)
+
+    def _reports(self, size: Floats) -> ReportProbabilities:
+        sizes = np.tile(size, len(self._order))
+        codes = np.repeat(self._order, len(size))
+        return ReportProbabilities.of(self.cells.rule, self.cells.hidden, sizes, codes)
+
+    def _distinct(self, stratum: Ints, halves: Ints) -> tuple[Floats, Floats, Ints]:
+        """The distinct pairs of a size and a log intensity, and each given pair's place in them.
+
+        The log intensities are given in halves of a segment. Groups share most such pairs.
+        """
+        span = int(np.ptp(halves)) + 1
+        place, count = rank(
+            self._kind[stratum] * span + (halves - halves.min()), len(self._sizes) * span
+        )
+        example = np.empty(count, dtype=np.int64)
+        example[place] = np.arange(len(place))
+        return self.cells.strata.size[stratum[example]], halves[example] * self.width / 2, place
+
+    def _sums(self, group: Ints, segment: Ints) -> tuple[Sums, Ints]:
+        """The rounded weights for each pair of a group and a segment, and the pairs' strata."""
+        strata = self.cells.strata
+        stratum, owner = members(strata.starts, group)
+        starts = np.r_[0, np.cumsum(np.diff(strata.starts)[group])]
+        pools = strata.pools[stratum]
+        size, log_intensity, place = self._distinct(stratum, 2 * segment[owner])
+        reports = self._reports(size)
+        shape = (len(self._order), -1)
+        terms = reports.terms(np.tile(log_intensity, len(self._order)))
+        probability = np.exp(terms.value).reshape(shape)
+        steps = np.maximum(np.diff(terms.slope.reshape(shape), axis=0), 0)
+        steps *= reports.possible.reshape(shape)[1:]
+
+        # A step is typical as far as pools fall on both sides of it.
+        at_most = np.cumsum(probability, axis=0)[:-1]
+        above = np.cumsum(probability[::-1], axis=0)[-2::-1]
+        relevance = at_most * above * steps
+        plain, weighted = (
+            np.add.reduceat(pools * each.sum(axis=0)[place], starts[:-1])
+            for each in (relevance, relevance * steps)
+        )
+        units = _UNITS if self.cells.rule.error_free else _UNITS_WITH_ERRORS
+        scale = np.divide(
+            units * plain, weighted, out=np.zeros_like(plain), where=weighted > 1e-250
+        )
+        rounded = np.rint(steps.take(place, axis=1) * scale[owner])
+        weights = np.zeros((len(self._order), len(stratum)), dtype=np.int64)
+        weights[1:] = np.clip(rounded, 1, units * _LARGEST_STEP)
+        for report in range(2, len(weights)):
+            weights[report] += weights[report - 1]
+        return Sums(starts, pools, weights), stratum
+
+    def _bound(self, group: Ints, segment: Ints, side: Ints, tail: float) -> Floats:
+        """The lesser of Cantelli's and Chernoff's bounds on the tail, at a segment's inner end."""
+        sums, stratum = self._sums(group, segment)
+        size, log_intensity, place = self._distinct(stratum, (2 * segment - side)[sums.owner])
+        probability = self.probabilities(size, log_intensity).take(place, axis=1)
+        centred = sums.weights - (probability * sums.weights).sum(axis=0)
+        variance = sums.total((probability * centred**2).sum(axis=0))
+        seen = self.seen.take(stratum, axis=1)
+        observed = np.add.reduceat((seen * centred).sum(axis=0), sums.starts[:-1])
+        shortfall = np.maximum(-side * observed, 0)
+        with np.errstate(all="ignore"):
+            tilt = np.sqrt(-2 * np.log(tail) / variance)
+            generating = (probability * np.exp((-side * tilt)[sums.owner] * centred)).sum(axis=0)
+            chernoff = np.exp(sums.total(np.log(generating)) - tilt * shortfall)
+            cantelli = variance / (variance + shortfall**2)
+        return np.where(shortfall > 1e-6, np.fmin(cantelli, chernoff), 1.0)
