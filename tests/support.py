@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from scipy import optimize, stats
 
 import coarsefit as cf
+from coarsefit.errors import worded
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -40,6 +42,14 @@ RULES = {
         ),
     ),
 }
+
+
+@contextmanager
+def refused(message):
+    """Expect an error, and match it as the command line words it."""
+    with pytest.raises(cf.InputError) as caught:
+        yield caught
+    assert re.search(message, worded(caught.value.message)), caught.value.message
 
 
 def shared(name):

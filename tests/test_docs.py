@@ -8,8 +8,9 @@ import shutil
 import pytest
 
 import coarsefit as cf
+from coarsefit.errors import flag, worded
 from coarsefit.jobs.design.answers import Design
-from coarsefit.tables.options import ReadOptions, flag
+from coarsefit.tables.options import ReadOptions
 from coarsefit.views.notes import MEANINGS
 from tests.support import EXAMPLES, ROOT, doc_blocks
 
@@ -72,7 +73,8 @@ def test_the_reference_is_whole():
     options = {name for job in jobs for name in inspect.signature(job).parameters}
     options = options - {"data", "options"} | set(ReadOptions.__annotations__)
     assert [name for name in options if f"`{flag(name)}" not in reference] == []
-    assert [word for word, text in MEANINGS.items() if f"`{word}` | {text}" not in reference] == []
+    rows = [f"`{word}` | {worded(text)}" for word, text in MEANINGS.items()]
+    assert [row for row in rows if row not in reference] == []
     assert {name for name in Design.__annotations__ if f"`{name}`" not in design} == {
         "group",
         "status",

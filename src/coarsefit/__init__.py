@@ -8,6 +8,19 @@ from typing import TYPE_CHECKING
 
 from coarsefit.version import __version__ as __version__
 
+# The functions that are also commands, in the order in which help lists them.
+COMMANDS = (
+    "fit",
+    "audit",
+    "check",
+    "curve",
+    "posterior",
+    "compare",
+    "vector_index",
+    "regress",
+    "design",
+)
+
 _HOMES = {
     "errors": ("InputError",),
     "model.rule": ("Rule",),
@@ -15,7 +28,9 @@ _HOMES = {
     "model.reports": ("GroupedReports", "Reports"),
     "tables.reading": ("read",),
     "tables.rule_files": ("load_rule",),
-    "jobs.fit": ("Fit", "Fits", "fit"),
+    "tables.source": ("Source", "source"),
+    "jobs.rates": ("Fit",),
+    "jobs.fit": ("Fits", "fit"),
     "jobs.audit": ("Audit", "Audits", "audit"),
     "jobs.check": ("Check", "Checks", "check"),
     "jobs.curve": ("Curve", "curve"),
@@ -34,8 +49,9 @@ if TYPE_CHECKING:
     from coarsefit.jobs.compare import Comparison, Comparisons, compare
     from coarsefit.jobs.curve import Curve, curve
     from coarsefit.jobs.design import Designs, design
-    from coarsefit.jobs.fit import Fit, Fits, fit
+    from coarsefit.jobs.fit import Fits, fit
     from coarsefit.jobs.posterior import Posterior, Posteriors, posterior
+    from coarsefit.jobs.rates import Fit
     from coarsefit.jobs.regress import Regression, regress
     from coarsefit.jobs.simulate import simulate
     from coarsefit.jobs.vector_index import VectorIndex, VectorIndices, vector_index
@@ -44,6 +60,7 @@ if TYPE_CHECKING:
     from coarsefit.model.rules import Alarm, Bins, Count, Routing, Table, Threshold
     from coarsefit.tables.reading import read
     from coarsefit.tables.rule_files import load_rule
+    from coarsefit.tables.source import Source, source
 else:
 
     def __getattr__(name: str) -> object:
@@ -78,6 +95,7 @@ __all__ = [
     "Reports",
     "Routing",
     "Rule",
+    "Source",
     "Table",
     "Threshold",
     "VectorIndex",
@@ -93,5 +111,6 @@ __all__ = [
     "read",
     "regress",
     "simulate",
+    "source",
     "vector_index",
 ]

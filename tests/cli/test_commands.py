@@ -1,20 +1,22 @@
 import inspect
 import os
+import pickle
 import pty
+import pydoc
 import select
+import shlex
 import signal
 import subprocess
 import sys
-from dataclasses import fields
-from importlib import import_module
+from operator import attrgetter
 
 import polars as pl
 import pytest
 
 import coarsefit as cf
-from coarsefit.cli import design, options
+from coarsefit.errors import flag
+from coarsefit.options import declared
 from coarsefit.tables.commands import command_line
-from coarsefit.tables.options import ReadOptions
 from tests.support import EXAMPLES, close
 
 COARSEFIT = [sys.executable, "-m", "coarsefit"]
@@ -100,7 +102,7 @@ def test_every_command_in_every_format(run, tmp_path, line):
         (f"compare {POOLS}", "--between"),
         (f"compare {POOLS} --between site --baseline Harbor", "Did you mean 'Harbour'"),
         (f"regress {POOLS} --formula sight", "Did you mean 'site'"),
-        (f"regress {POOLS} --formula 'site +'", "cannot be used"),
+        (f"regress {POOLS} --formula 'site +'", "formula"),
         (f"regress {POOLS} --formula 'site + (1|date)'", "--random"),
         (f"regress {POOLS} --formula site --link log", "logit or cloglog"),
         ("design power --rate 0.01 --threshold 0.01 --size 5", "one side"),
@@ -125,26 +127,43 @@ def test_a_number_that_is_also_a_column(run, write):
 
 
 @pytest.mark.parametrize(
-    "name", ["fit", "audit", "check", "curve", "posterior", "compare", "vector_index", "regress"]
+    "name", [*cf.COMMANDS[:-1], *(f"design.{question}" for question in cf.design.questions)]
 )
-def test_the_library_and_the_command_line_share_their_options(name):
-    command = set(inspect.signature(import_module(f"coarsefit.cli.{name}").command).parameters)
-    assert command - {"file", "data", "out"} == set(
-        inspect.signature(getattr(cf, name)).parameters
-    ) - {"data", "options", "per"}
-    assert {field.name for field in fields(options.Data)} == set(ReadOptions.__annotations__)
+def test_help_gives_every_option_with_its_meaning(run, name):
+    job = attrgetter(name)(cf)
+    typed = " ".join(run(name.replace("_", "-").replace(".", " "), "--help").out.split())
+    written = pydoc.render_doc(job, renderer=pydoc.plaintext)
+    assert {"rule", "per"} <= inspect.signature(job).parameters.keys()
+    for keyword, option in declared(job).items():
+        assert flag(keyword) in typed
+        assert option.help in written
+        assert option.help.split()[-1] in typed
 
 
-@pytest.mark.parametrize("name", ["evaluate", "size", "precision", "power", "detect"])
-def test_so_do_the_design_questions(name):
-    own = {
-        field.name
-        for field in fields(
-            inspect.signature(getattr(design, name)).parameters["question"].annotation
-        )
-    }
-    shared = {field.name for field in fields(design.Study)} - {"rate"}
-    assert own - shared == set(inspect.signature(getattr(cf.design, name)).parameters) - {"options"}
+def test_each_front_end_words_an_option_in_its_own_way(run, write):
+    path = write("size,result\n5,0\n5,it's --odd\n")
+    with pytest.raises(cf.InputError) as caught:
+        cf.read(path)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.row, error.column, error.option) == (3, "result", "means")
+    assert error.value == "it's --odd"
+    assert error.remedies[-1] == ("means", "it's --odd=skip")
+    assert """"it's --odd" is not a report""" in str(error)
+    assert """or means="it's --odd=skip".""" in str(error)
+    assert f"or --means {shlex.quote(error.remedies[-1][1])}." in run("fit", path).err
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: cf.fit(pl.read_csv(EXAMPLES / "mosquitoes.csv")),
+        lambda: cf.fit(EXAMPLES / "mosquitoes.csv", rule=cf.load_rule(EXAMPLES / "dilution.toml")),
+        lambda: cf.fit(cf.read(size=2, rule="count", tally="0=2,2=4").coarsen(cf.Alarm())),
+        lambda: cf.fit(cf.Reports({"positive": 1, "negative": 3}, size=2)),
+    ],
+)
+def test_a_result_that_no_command_gives_names_none(make):
+    assert command_line(make().as_table().table) is None
 
 
 def test_a_result_knows_the_command_that_gives_it(run):
@@ -218,5 +237,4 @@ def test_a_small_fit_loads_no_slow_library():
         "scipy.stats",
         "scipy.optimize",
         "starlette",
-        "formulaic",
     } & set(loaded.stdout.split())

@@ -63,7 +63,7 @@ def test_within_groups_one_odd_group_stops_nothing():
         {"year": [1, 1, 2, 3, 3], "arm": list("abbab"), "y": [2, 6, 1, 0, 9], "n": [9] * 5}
     )
     both, alone, extreme = cf.compare(
-        cf.read(frame, amount=2, positives="y", pools="n", by="year"),
+        cf.read(frame, amount=2, positives="y", pools="n", by="year", keep="arm"),
         between="arm",
         interval="wald",
     )
@@ -123,9 +123,9 @@ def test_a_second_table_gives_the_abundance():
     ("options", "message"),
     [
         ({}, "never guessed"),
-        ({"nights": "nights"}, "--trap"),
+        ({"nights": "nights"}, "trap="),
         ({"total_nights": "nights"}, "different numbers"),
-        ({"catches": CATCHES[1:], "nights": "nights"}, "no row in --catches: '1, pip'"),
+        ({"catches": CATCHES[1:], "nights": "nights"}, "no row in catches=: '1, pip'"),
         ({"catches": pl.concat([CATCHES, CATCHES]), "nights": "nights"}, "cannot simply be added"),
         ({"catches": CATCHES.with_columns(caught=9), "nights": "nights"}, "More were tested"),
     ],
@@ -176,4 +176,4 @@ def test_the_species_rows_add_up_to_the_index(effort):
 
 def test_a_default_baseline_with_no_positive_pool_is_pointed_out():
     pools = pl.DataFrame({"g": list("abb"), "size": 5, "result": [0, 1, 0]})
-    assert "Choose another with --baseline" in str(cf.compare(pools, between="g"))
+    assert "Choose another with baseline=" in str(cf.compare(pools, between="g"))

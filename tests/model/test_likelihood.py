@@ -150,7 +150,7 @@ def test_an_erased_distinction_cannot_be_had(finer):
         (lambda: cf.Reports({3: 1}, size=2, rule=cf.Count()), "cannot give"),
         (lambda: cf.Reports({"maybe": 1}, size=2), "not a report"),
         (lambda: cf.Reports({"positive": -1}, size=2), "whole number"),
-        (lambda: cf.Reports({"positive": 1}, size=2.5), "--amount"),
+        (lambda: cf.Reports({"positive": 1}, size=2.5), "amount="),
         (lambda: cf.Reports({"positive": 1}, size=2, amount=1), "not both"),
         (lambda: ALARMS.likelihood(1.5), "from 0 to 1"),
         (lambda: ALARMS.likelihood(math.nan), "from 0 to 1"),

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import coarsefit as cf
-from coarsefit.tables.sources import frames
+from coarsefit.tables.scans import frames
 from tests.support import EXAMPLES, doc_blocks
 
 PATH = EXAMPLES / "mosquitoes.csv"

@@ -242,7 +242,7 @@ def test_a_column_may_have_any_name(name):
         ("~ .", "cannot have '.'"),
         ("~ a %in% b", "cannot have '%in%'"),
         ("y ~ a ~ b", "cannot have '~'"),
-        ("~ x + (1 | site)", "--random"),
+        ("~ x + (1 | site)", "random="),
         ("~ x + offset(log(size))", "without an offset"),
         ("~ Trap type", "backticks"),
         ("~ x > 40", "inside I()"),

@@ -11,7 +11,8 @@ from openpyxl.styles import Font
 
 import coarsefit as cf
 from coarsefit import limits
-from coarsefit.tables.sources import texts
+from coarsefit.tables.scans import texts
+from tests.support import refused
 
 ROWS = [
     ["site", "day", "amount", "result"],
@@ -105,7 +106,7 @@ def test_pasted_files_keep_their_rows_but_not_their_headers(write):
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, message, settled):
-    with pytest.raises(cf.InputError, match=message):
+    with refused(message):
         result(write(content))
     assert (
         result(write(content), **settled).partition('"results"')[2]
@@ -118,7 +119,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, mess
     [('amount,result\n"1,000",0\n', 1000, 1), ("amount;result\n1.500;0\n", 1.5, 1500)],
 )
 def test_a_mark_that_could_be_thousands(write, content, point, comma):
-    with pytest.raises(cf.InputError, match=r"Row 2.*ambiguous.*--decimal"):
+    with refused(r"Row 2.*ambiguous.*--decimal"):
         cf.read(write(content))
     assert [
         cf.read(write(content), decimal=mark).cells.size.item() for mark in ("point", "comma")
@@ -151,7 +152,7 @@ def test_a_count_with_thousands(write):
     ids=lambda value: "" if len(value) > 45 else None,
 )
 def test_a_broken_file_names_its_cause(write, content, message):
-    with pytest.raises(cf.InputError, match=message):
+    with refused(message):
         result(write(content))
 
 
@@ -201,7 +202,7 @@ def test_a_workbook_keeps_every_digit(tmp_path):
 
 def test_two_likely_sheets_are_asked_about(tmp_path):
     path = workbook(tmp_path / "a.xlsx", June=ROWS, July=ROWS[:3])
-    with pytest.raises(cf.InputError, match=r"'June', 'July'.*--sheet"):
+    with refused(r"'June', 'July'.*--sheet"):
         cf.read(path)
     assert cf.read(path, sheet="july").pools == 2
 
@@ -209,7 +210,7 @@ def test_two_likely_sheets_are_asked_about(tmp_path):
 @pytest.mark.parametrize("limit", ["WORKBOOK_BYTES", "WORKBOOK_CELLS"])
 def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 20)
-    with pytest.raises(cf.InputError, match="past the limit"):
+    with refused("past the limit"):
         cf.read(workbook(tmp_path / "a.xlsx", Data=ROWS))
 
 

@@ -1,11 +1,12 @@
 import io
+import pickle
 
 import polars as pl
 import pytest
 
 import coarsefit as cf
 from coarsefit import limits
-from tests.support import EXAMPLES, close
+from tests.support import EXAMPLES, close, refused
 
 HEADER = "size,result\n"
 
@@ -74,7 +75,7 @@ def test_every_row_is_accounted_for(write):
     ],
 )
 def test_bad_rows_name_their_cause(write, text, options, message):
-    with pytest.raises(cf.InputError, match=message):
+    with refused(message):
         cf.read(write(text), **options)
 
 
@@ -98,7 +99,7 @@ def test_the_shapes_of_data_agree(write):
     ],
 )
 def test_typed_lists_are_never_misread(options):
-    with pytest.raises(cf.InputError, match="--pools"):
+    with refused("--pools"):
         cf.read(size=5, **options)
 
 
@@ -179,13 +180,13 @@ def test_a_rule_file():
     ],
 )
 def test_a_bad_rule_file(write, text, message):
-    with pytest.raises(cf.InputError, match=message):
+    with refused(message):
         cf.read(write(HEADER + "5,0\n"), rule=write(text, "rule.toml"))
 
 
 def test_too_many_groups_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "GROUPS", 3)
-    with pytest.raises(cf.InputError, match="4 groups, past the limit"):
+    with refused("4 groups, past the limit"):
         cf.read(EXAMPLES / "mosquitoes.csv", by="site")
 
 
@@ -200,7 +201,7 @@ def test_a_bound_is_compared_as_a_number(write, bound):
     [("size>=1,000", "ambiguous"), ("size>=3O", "not a number"), ("date>=2024", "date:year")],
 )
 def test_a_doubtful_bound_is_refused(where, message):
-    with pytest.raises(cf.InputError, match=message):
+    with refused(message):
         cf.read(EXAMPLES / "mosquitoes.csv", where=where)
 
 
@@ -214,8 +215,8 @@ def test_a_dilution_multiplies_the_amount(write):
     options = {"amount": "volume", "positives": "positive", "pools": 3}
     typed = cf.fit(positives=[3, 1, 0], pools=3, amount=[0.05, 0.005, 0.0005])
     assert cf.fit(path, dilution="Dilution", **options).rate == pytest.approx(typed.rate)
-    assert "add --dilution Dilution" in str(cf.fit(path, **options))
-    with pytest.raises(cf.InputError, match=r"0\.01 or 1/100"):
+    assert "add dilution='Dilution'" in str(cf.fit(path, **options))
+    with refused(r"0\.01 or 1/100"):
         cf.fit(path, dilution=100, **options)
 
 
@@ -223,7 +224,7 @@ def test_a_dilution_multiplies_the_amount(write):
     ("job", "option"), [(cf.fit, "cluster"), (cf.check, "cluster"), (cf.compare, "between")]
 )
 def test_a_column_cannot_both_group_and_divide_the_groups(job, option):
-    with pytest.raises(cf.InputError, match="leave that out of --by"):
+    with refused("leave that out of --by"):
         job(EXAMPLES / "mosquitoes.csv", by="site", **{option: "Site"})
 
 
@@ -232,3 +233,43 @@ def test_a_result_is_found_by_its_labels():
     assert fits["Meadow", "Culex pipiens"] == fits[2]
     with pytest.raises(KeyError):
         fits["Meadow"]
+
+
+def test_reports_keep_the_columns_asked_for_and_never_read_again(write):
+    path = write((EXAMPLES / "mosquitoes.csv").read_bytes())
+    jobs = (
+        lambda data: cf.fit(data, cluster="site"),
+        lambda data: cf.check(data, time="date:month"),
+        lambda data: cf.compare(data, between="site"),
+        lambda data: cf.regress(data, formula="~ site"),
+        lambda data: cf.fit(data, by="site"),
+    )
+    expected = [job(path).as_table().view().text() for job in jobs]
+    reports = pickle.loads(pickle.dumps(cf.read(path, keep=["site", "date"])))
+    path.write_text("date,site,species,size,result\n2024-07-01,A,B,5,1\n")
+    assert [job(reports).as_table().view().text() for job in jobs] == expected
+    with pytest.raises(cf.InputError, match="keep='species'"):
+        cf.fit(reports, cluster="species")
+
+
+def test_a_source_is_a_value_that_a_job_can_narrow():
+    two = cf.source(EXAMPLES / "mosquitoes.csv", where=["site=Harbour", "site=Meadow"])
+    assert {two, pickle.loads(pickle.dumps(two))} == {two}
+    assert cf.fit(two).pools == 65 + 66
+    assert cf.fit(two, where="site=Meadow").pools == 66
+    with refused("own filter leaves out"):
+        cf.fit(two, where="site=Riverside")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: cf.check(EXAMPLES / "mosquitoes.csv", by="species"),
+        lambda: cf.design.detect(rate=0.01, size=10),
+        lambda: cf.curve(io.StringIO(HEADER + "5,0\n5,1\n")),
+        lambda: cf.compare(pl.scan_csv(EXAMPLES / "mosquitoes.csv"), between="site"),
+    ],
+)
+def test_results_pickle(make):
+    result = make()
+    assert pickle.loads(pickle.dumps(result)).to_json() == result.to_json()

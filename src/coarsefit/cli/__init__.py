@@ -1,4 +1,4 @@
-"""The command line. Each command's file is imported only when it is run."""
+"""The command line. Each command is made from its function's declared options."""
 
 import atexit
 import gc
@@ -8,21 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from coarsefit.errors import InputError
-from coarsefit.version import __version__
-
-_COMMANDS = {
-    "fit": "Estimate the rate, with its interval.",
-    "audit": "Show what a coarse rule throws away.",
-    "check": "Test whether the model holds.",
-    "curve": "Tabulate or draw the likelihood.",
-    "posterior": "Combine the reports with a prior.",
-    "compare": "Compare the rates of groups.",
-    "vector-index": "Estimate infected mosquitoes per trap-night.",
-    "regress": "Let the rate vary with covariates.",
-    "design": "Plan a study before collecting it.",
-    "serve": "Open the workshop and the analysis page in a browser.",
-}
+from coarsefit.cli.commands import dispatch
+from coarsefit.errors import InputError, worded
 
 
 def main() -> NoReturn:
@@ -46,30 +33,11 @@ def main() -> NoReturn:
 
 def run(words: Sequence[str]) -> int:
     """Run a command. The status is 0, or 2 after one message about bad input."""
-    from cyclopts import App, CycloptsError, Parameter
-
-    app = App(
-        name="coarsefit",
-        help="Estimate a hidden rate from pooled tests, dilution assays and other coarsened "
-        "reports.",
-        version=__version__,
-        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
-        help_format="plaintext",
-        result_action="return_value",
-    )
-    for order, (name, summary) in enumerate(_COMMANDS.items()):
-        app.command(
-            f"coarsefit.cli.{name.replace('-', '_')}:command",
-            name=name,
-            help=summary,
-            sort_key=order,
-        )
     try:
-        command, arguments, _ = app.parse_args(list(words), exit_on_error=False, print_error=False)
-        command(*arguments.args, **arguments.kwargs)
-    except (InputError, CycloptsError) as error:
+        dispatch(words)
+    except InputError as error:
         from coarsefit.views.view import printable
 
-        print(printable("Error: " + " ".join(str(error).splitlines())), file=sys.stderr)
+        print(printable("Error: " + " ".join(worded(error.message).splitlines())), file=sys.stderr)
         return 2
     return 0

@@ -2,42 +2,61 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
 from coarsefit import progress
-from coarsefit.cli.options import Output, RuleWords
+from coarsefit.errors import InputError, worded
 from coarsefit.jobs.results import PLOT_SUFFIXES, TABLE_SUFFIXES, Results
-from coarsefit.tables.writing import csv_text, require_writable, write_files
+from coarsefit.options import Option, declared, takes_options
+from coarsefit.tables.writing import csv_text, input_files, require_writable, write_files
 from coarsefit.views import notes
 from coarsefit.views.view import printable
 
 _QUIET_SECONDS = 1.0
+_output = partial(Option, group="Output")
 
 
+@takes_options
 def deliver(
     job: Callable[..., Any],
-    files: list[str | None],
-    data: RuleWords | None,
-    out: Output | None,
-    **options: Any,
+    files: list[str],
+    options: Mapping[str, Any],
+    /,
+    *,
+    format: Annotated[
+        str | None,
+        _output(
+            "Format",
+            "What to print. The default is a table, or nothing if a file is written.",
+            choices=("table", "csv", "json"),
+        ),
+    ] = None,
+    output: Annotated[
+        str | None,
+        _output("Save as", "Write a .csv, .json, .parquet or .xlsx file, or an .html report."),
+    ] = None,
+    plot: Annotated[str | None, _output("Plot", "Draw to a .png, .svg or .pdf file.")] = None,
 ) -> None:
     """Nothing is written or printed until everything has been worked out."""
-    out, options = out or Output(), {**(data.options() if data else {}), **options}
-    inputs = [*files, *(options.get(name) for name in ("rule", "to", "predict", "catches"))]
-    inputs += [0] * ("-" in inputs)
-    paths = [path for path in (out.output, out.plot) if path]
-    for path, suffixes, option in (
-        (out.output, TABLE_SUFFIXES, "output"),
-        (out.plot, PLOT_SUFFIXES, "plot"),
+    if len(files) > 1:
+        raise InputError("Give one file.", option="file")
+    inputs = input_files(files, options, declared(job))
+    paths = []
+    for name, suffixes, option in (
+        (output, TABLE_SUFFIXES, "output"),
+        (plot, PLOT_SUFFIXES, "plot"),
     ):
-        if path:
-            require_writable(path, suffixes, inputs, option)
+        if name is not None:
+            paths.append(Path(name))
+            require_writable(paths[-1], suffixes, inputs, option)
     with _progress_shown():
-        results: Results[Any] = job(*files, **options, per=out.per).as_table()
+        results: Results[Any] = job(*files, **options).as_table()
         contents = {path: results.to_bytes(path.suffix.lower()) for path in paths}
-        shape = out.format or (None if out.output else "table")
+        shape = format or (None if output else "table")
         text = _text(results, shape)
     write_files(contents)
     sys.stdout.write(text)
@@ -45,7 +64,7 @@ def deliver(
     legend = {} if shape == "table" else notes.table_legend(results.table)
     told = [
         *notes.account(results.table),
-        *(f"{word}: {meaning}" for word, meaning in legend.items()),
+        *(f"{word}: {worded(meaning)}" for word, meaning in legend.items()),
     ]
     told += [f"Wrote {path}" for path in paths]
     for line in ["", *told] if told and shape == "table" else told:

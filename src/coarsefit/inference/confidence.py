@@ -23,7 +23,7 @@ class Confidence:
 
     def __post_init__(self) -> None:
         require_choice("side", self.side, SIDES)
-        level = float(probability(self.level, "The level", "level"))
+        level = float(probability(self.level, "--level", "level"))
         least = 0 if self.side == "both" else 0.5
         if not least < level <= limits.LEVEL:
             raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -12,14 +12,17 @@ from coarsefit.inference.audit import frequencies, information_kept, merged_repo
 from coarsefit.inference.fitting import tidy
 from coarsefit.inference.maximum import maximum_loglik
 from coarsefit.inference.methods import choose
-from coarsefit.jobs.calling import gather, job, note_lists, scale, settings_of
-from coarsefit.jobs.fit import Fit, Fits, fit_reports
+from coarsefit.jobs.common import job, note_lists, scale, settings_of
+from coarsefit.jobs.options import Level, Per
+from coarsefit.jobs.rates import Fit, Rates, fit_reports
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.rule import Report, Rule
 from coarsefit.model.rules import Count
+from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
+from coarsefit.tables.reading import gather
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.rule_files import to_rule
 from coarsefit.views import audit as audit_view
@@ -71,7 +74,7 @@ class Audits(Results[Audit]):
     def _row(self, index: int, record: dict[str, Any]) -> Audit:
         for name, cells in zip(("before", "after"), self.cells, strict=True):
             if record[name] is not None:
-                record[name] = Fits(self.table.columns[name], [cells])[index]
+                record[name] = Rates(self.table.columns[name], [cells])[index]
         return super()._row(index, record)
 
 
@@ -80,12 +83,19 @@ def audit(
     data: Any = None,
     /,
     *,
-    to: Rule | str | None = None,
-    level: float = 0.95,
-    per: float = 1,
+    to: Annotated[
+        Rule | str | None,
+        Option(
+            "Coarser rule",
+            "The coarser rule. Without it, the reports are compared with exact counts.",
+            "rule",
+        ),
+    ] = None,
+    level: Level = 0.95,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Audits:
-    """Compare the reports with what the coarser rule `to` would give, or else with exact counts."""
+    """Show what a coarse rule throws away."""
     method, per, target = choose(level=level), scale(per), None if to is None else to_rule(to)
     reports = gather(data, options)
     coarse = reports if target is None else reports.coarsen(target)

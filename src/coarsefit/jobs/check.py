@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, fields
 from functools import cache
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from coarsefit.errors import InputError, listed, quoted
 from coarsefit.inference.checks import assumptions
 from coarsefit.inference.checks.assumptions import Test
 from coarsefit.inference.maximum import maximum_loglik
-from coarsefit.jobs.calling import (
-    gather,
+from coarsefit.jobs.common import (
     job,
     parts_by_group,
     scale,
@@ -21,13 +20,16 @@ from coarsefit.jobs.calling import (
     split_off,
     tallies,
 )
+from coarsefit.jobs.options import Per, Seed
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.cells import Cells
 from coarsefit.model.groups import Groups
 from coarsefit.model.numbers import whole
 from coarsefit.model.reports import Recorded
 from coarsefit.model.validity import require_complete
+from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
+from coarsefit.tables.reading import gather
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import check as check_view
 from coarsefit.views.view import View
@@ -63,13 +65,21 @@ def check(
     data: Any = None,
     /,
     *,
-    time: str | None = None,
-    cluster: str | None = None,
-    seed: int = 0,
-    per: float = 1,
+    time: Annotated[
+        str | None, Option("Time", "A column of dates or numbers, to test for drift.", "column")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        Option("Sites", "A column of sites, to test for differences between them.", "column"),
+    ] = None,
+    seed: Seed = 0,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Checks:
-    """Test the fit and the independence of trials; and drift over `time` and between `cluster`s."""
+    """Test whether the model holds.
+
+    Test the fit and the independence of trials; and drift over `time` and between `cluster`s.
+    """
     seed, per = whole(seed, "--seed", 0, 2**63, "seed"), scale(per)
     fine = gather(data, options, time=time, cluster=cluster)
     require_complete(fine.rule)

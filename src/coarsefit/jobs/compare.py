@@ -1,24 +1,27 @@
 """`compare`: whether groups differ in their rates, and by how much."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 from scipy.special import chdtrc
 
 from coarsefit import progress
 from coarsefit.arrays import BLOCK, Floats, Ints, blocks, min_by, sum_by
-from coarsefit.errors import InputError, listed, quoted, require_choice, suggestion
+from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.inference.comparison import DIFFERENCES, profile_difference, profile_limits
 from coarsefit.inference.fitting import STATUSES, Estimates, estimate
 from coarsefit.inference.maximum import DEPTH, maximise, maximum_loglik
 from coarsefit.inference.methods import Method, choose
-from coarsefit.jobs.calling import gather, job, note_lists, scale, settings_of, split_off
+from coarsefit.jobs.common import job, note_lists, scale, settings_of, split_off
+from coarsefit.jobs.options import Estimator, Level, Per
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.cells import Cells
 from coarsefit.model.groups import Key
 from coarsefit.model.rule import fold
+from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
+from coarsefit.tables.reading import gather
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import compare as compare_view
 from coarsefit.views.view import View
@@ -78,16 +81,21 @@ def compare(
     data: Any = None,
     /,
     *,
-    between: str,
-    baseline: object = None,
-    estimator: str | None = None,
-    interval: str = "lr",
-    level: float = 0.95,
-    per: float = 1,
+    between: Annotated[str, Option("Compare", "The column whose groups are compared.", "column")],
+    baseline: Annotated[
+        object,
+        Option("Baseline", "The group that the others are set against. The default is the first."),
+    ] = None,
+    estimator: Estimator = None,
+    interval: Annotated[
+        str,
+        Option("Interval", "How the limits of a difference are found.", choices=tuple(DIFFERENCES)),
+    ] = "lr",
+    level: Level = 0.95,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Comparisons:
-    """Compare the groups of the column `between` with `baseline`, which defaults to the first."""
-    require_choice("interval", interval, DIFFERENCES)
+    """Compare the rates of groups."""
     method, per = choose(estimator, interval, level), scale(per)
     fine = gather(data, options, between=between)
     merged, parent = split_off(fine, between)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from coarsefit.arrays import Floats, Ints
 from coarsefit.errors import InputError, quoted
 from coarsefit.inference.curves import round_steps, visible_range
 from coarsefit.inference.methods import choose
-from coarsefit.jobs.calling import gather, note_lists, recorded, scale, settings_of
-from coarsefit.jobs.fit import Fits, fit_reports
+from coarsefit.jobs.common import note_lists, recorded, scale, settings_of
+from coarsefit.jobs.options import Level, Per
+from coarsefit.jobs.rates import Rates, fit_reports
 from coarsefit.jobs.results import Results
 from coarsefit.model import likelihood, rational
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.numbers import exact, whole
 from coarsefit.model.reports import require_rates
-from coarsefit.tables.options import ReadOptions, comma_list
+from coarsefit.options import Option, comma_list
+from coarsefit.tables.options import ReadOptions
+from coarsefit.tables.reading import gather
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import curve as curve_view
 from coarsefit.views.numbers import fraction
@@ -47,7 +50,7 @@ class CurvePoint:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curve(Results[CurvePoint]):
     row_type = CurvePoint
-    fits: Fits
+    fits: Rates
 
     def view(self) -> View:
         return curve_view.view(self.table)
@@ -63,14 +66,25 @@ def curve(
     data: Any = None,
     /,
     *,
-    at: str | float | Fraction | Sequence[float | Fraction | str] | Floats | None = None,
-    points: int = 20,
-    histogram: bool = False,
-    level: float = 0.95,
-    per: float = 1,
+    at: Annotated[
+        str | float | Fraction | Sequence[float | Fraction | str] | Floats | None,
+        Option(
+            "At these rates",
+            "Rates such as 0.1,0.2. Fractions such as 1/2,3/4 give exact likelihoods too.",
+        ),
+    ] = None,
+    points: Annotated[int, Option("Points", "About how many rates to list.")] = 20,
+    histogram: Annotated[
+        bool, Option("Of the histogram", "Include the multinomial factor.", "switch")
+    ] = False,
+    level: Level = 0.95,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Curve:
-    """The likelihood `at` some rates, or at its maximum and about so many `points` around it."""
+    """Tabulate or draw the likelihood.
+
+    The likelihood `at` some rates, or at its maximum and about so many `points` around it.
+    """
     method, per = choose(level=level), scale(per)
     points = whole(points, "--points", 2, 100_000, "points")
     reports = gather(data, options)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 
@@ -13,11 +13,14 @@ from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.maximum import maximise
 from coarsefit.inference.posterior import density
 from coarsefit.inference.priors import choose_prior
-from coarsefit.jobs.calling import gather, job, note_lists, scale, settings_of, tallies
+from coarsefit.jobs.common import job, note_lists, scale, settings_of, tallies
+from coarsefit.jobs.options import Level, Per
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.numbers import exact
 from coarsefit.model.reports import require_rates
+from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
+from coarsefit.tables.reading import gather
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import posterior as posterior_view
 from coarsefit.views.view import View
@@ -57,16 +60,21 @@ def posterior(
     data: Any = None,
     /,
     *,
-    prior: str | None = None,
-    below: float | Fraction | str | None = None,
-    level: float = 0.95,
-    per: float = 1,
+    prior: Annotated[
+        str | None,
+        Option("Prior", "jeffreys, uniform, beta:a,b, or gamma:a,b (shape and rate) for amounts."),
+    ] = None,
+    below: Annotated[
+        float | Fraction | str | None,
+        Option(
+            "Probability below", "Also give the probability of a rate below this, such as 0.5/1000."
+        ),
+    ] = None,
+    level: Level = 0.95,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Posteriors:
-    """The posterior of the rate.
-
-    `prior` is `jeffreys`, `uniform`, `beta:a,b`, or `gamma:a,b` for amounts.
-    """
+    """Combine the reports with a prior."""
     confidence, per = Confidence(level), scale(per)
     reports = gather(data, options)
     cells, hidden, origin = reports.cells, reports.cells.hidden, reports.origin

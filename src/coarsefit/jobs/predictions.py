@@ -9,8 +9,8 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.regression.model import Model
-from coarsefit.jobs.calling import note_lists
-from coarsefit.jobs.fit import FEW_CLUSTERS
+from coarsefit.jobs.clustered import FEW_CLUSTERS
+from coarsefit.jobs.common import note_lists
 from coarsefit.jobs.results import Results
 from coarsefit.model.groups import Groups, Key
 from coarsefit.tables.covariates import Observations, read_new_rows

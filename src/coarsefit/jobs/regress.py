@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 
 from coarsefit import progress
 from coarsefit.arrays import Floats, Ints, run_starts
-from coarsefit.errors import InputError, listed, require_choice
+from coarsefit.errors import InputError, listed
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.fitting import estimate
 from coarsefit.inference.links import choose_link
 from coarsefit.inference.regression.fitting import fit_model
 from coarsefit.inference.regression.model import Contrasts, Model
 from coarsefit.inference.regression.study import Study
-from coarsefit.jobs.calling import note_lists, recorded, scale, settings_of
+from coarsefit.jobs.common import note_lists, recorded, scale, settings_of
+from coarsefit.jobs.options import Level, Per
 from coarsefit.jobs.predictions import (
     Predictions,
     cluster_notes,
@@ -26,11 +27,10 @@ from coarsefit.jobs.predictions import (
 )
 from coarsefit.jobs.results import Results
 from coarsefit.model.cells import Cells
-from coarsefit.model.reports import Recorded
+from coarsefit.options import Option
 from coarsefit.tables.covariates import Observations, read_observations
-from coarsefit.tables.options import ReadOptions, given
+from coarsefit.tables.options import ReadOptions
 from coarsefit.tables.results import ResultTable
-from coarsefit.tables.rule_files import choose_rule
 from coarsefit.views import regress as regress_view
 from coarsefit.views.view import View
 
@@ -108,38 +108,43 @@ class Regression(Results[Term]):
 
 @recorded
 def regress(
-    data: Any,
+    data: Any = None,
     /,
     *,
-    formula: str,
-    link: str | None = None,
-    cluster: str | None = None,
-    random: str | None = None,
-    interval: str = "wald",
-    level: float = 0.95,
-    predict: Any = None,
-    per: float = 1,
+    formula: Annotated[
+        str, Option("Formula", 'The covariates, as in "~ species + bs(Date:epiweek, 4)".')
+    ],
+    link: Annotated[
+        str | None, Option("Link", "logit (the default) or cloglog for sizes; log for amounts.")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        Option(
+            "Sites, for robust errors", "A column of sites, for cluster-robust errors.", "column"
+        ),
+    ] = None,
+    random: Annotated[
+        str | None,
+        Option("Sites, as a random effect", "A column of sites, for a random intercept.", "column"),
+    ] = None,
+    interval: Annotated[
+        str, Option("Interval", "How the limits are found.", choices=("wald", "profile"))
+    ] = "wald",
+    level: Level = 0.95,
+    predict: Annotated[
+        Any, Option("Predict for", "A table of covariates to predict the rate for.", "table")
+    ] = None,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Regression:
-    """Fit link(rate per trial) = `formula`, on anything that `read` takes, with its options."""
-    confidence, per, reading = Confidence(level), scale(per), given(options)
-    require_choice("interval", interval, ("wald", "profile"))
+    """Let the rate vary with covariates."""
+    confidence, per = Confidence(level), scale(per)
     if cluster is not None and (random is not None or interval == "profile"):
         raise InputError(
             "--cluster corrects Wald errors, so it goes with neither --random nor --interval "
             "profile.",
             option="cluster",
         )
-    if isinstance(data, Recorded):
-        if data.origin.data is None:
-            raise InputError(
-                "regress needs covariates, so give it the file or dataframe.", option="file"
-            )
-        if choose_rule(**data.origin.options) != data.rule and data.rule.complete:
-            raise InputError(
-                "regress reads the rows again, so it cannot take coarsened reports.", option="file"
-            )
-        data, reading = data.origin.data, {**data.origin.options, **reading}
     site = (
         ("cluster", cluster)
         if cluster is not None
@@ -147,7 +152,7 @@ def regress(
         if random is not None
         else None
     )
-    seen = read_observations(data, reading, formula, site)
+    seen = read_observations(data, options, formula, site)
     pooled = seen.outcomes.cells(seen.group, seen.groups.count)
     models = list(_models(seen, pooled, link, random is not None))
     names = [*seen.terms.names, *([f"sd({random})"] if random else [])]

@@ -1,59 +1,41 @@
-"""One self-contained HTML file for a result."""
+"""What a fit's report holds beside the rates: the likelihood, the audit and the checks."""
 
-import base64
-from datetime import date
 from typing import Any
 
 from coarsefit import limits
-from coarsefit.errors import InputError
 from coarsefit.jobs.audit import audit
 from coarsefit.jobs.check import check
 from coarsefit.jobs.curve import curve
-from coarsefit.jobs.fit import Fits
-from coarsefit.jobs.results import Results
+from coarsefit.jobs.rates import Rates
 from coarsefit.model.reports import GroupedReports
 from coarsefit.views import check as check_view
-from coarsefit.views.report import Section, page
-from coarsefit.views.view import View
+from coarsefit.views.view import Section, View
 
 _OVERLAID = 8
 
 
-def report(results: Results[Any]) -> str:
-    """A fit's report also holds its likelihood, its audit and its checks."""
-    sections = [Section("Results", results.view(), _images(results))]
-    if isinstance(results, Fits):
-        if len(results) <= _OVERLAID:
-            sections[0].images.extend(_images(curve(_reports(results), **_shared(results))))
-        audited, checked = audit_view(results), checks_view(results)
-        plots = (
-            _images(audit(_reports(results), **_shared(results)).as_table())
-            if len(results) == 1 and audited.blocks
-            else []
-        )
-        sections += [
-            Section("What the reports could not show", audited, plots),
-            Section("Does the model hold?", checked, []),
-        ]
-    return page(results.table, sections, date.today())
+def fit_sections(fits: Rates) -> list[Section]:
+    curves = curve(_reports(fits), **_shared(fits)).images() if len(fits) <= _OVERLAID else []
+    audited = audit_view(fits)
+    plotted = len(fits) == 1 and audited.blocks
+    plots = audit(_reports(fits), **_shared(fits)).images() if plotted else []
+    return [
+        Section("Results", fits.view(), [*fits.images(), *curves]),
+        Section("What the reports could not show", audited, plots),
+        Section("Does the model hold?", checks_view(fits), []),
+    ]
 
 
-def audit_view(fits: Fits) -> View:
+def audit_view(fits: Rates) -> View:
     """The audit of a fit's reports against exact counts, or why there is none."""
     return _unavailable(fits, "audit") or audit(_reports(fits), **_shared(fits)).view()
 
 
-def checks_view(fits: Fits) -> View:
+def checks_view(fits: Rates) -> View:
     return _unavailable(fits, "check") or check_view.view(check(_reports(fits)).table, brief=True)
 
 
-def image_address(results: Results[Any]) -> str:
-    """The plot as a data URL. In an image nothing is markup, whatever the labels hold."""
-    suffix, kind = (".svg", "svg+xml") if len(results) <= 1_000 else (".png", "png")
-    return f"data:image/{kind};base64,{base64.b64encode(results.to_bytes(suffix)).decode()}"
-
-
-def _unavailable(fits: Fits, command: str) -> View | None:
+def _unavailable(fits: Rates, command: str) -> View | None:
     if not fits.cells[0].rule.complete:
         return View(f"The {command} is not defined for pools with retests.", [])
     if len(fits) > limits.REPORT_GROUPS:
@@ -63,16 +45,9 @@ def _unavailable(fits: Fits, command: str) -> View | None:
     return None
 
 
-def _reports(fits: Fits) -> GroupedReports:
+def _reports(fits: Rates) -> GroupedReports:
     return GroupedReports.of(fits.cells[0], fits.table.groups)
 
 
-def _shared(fits: Fits) -> dict[str, Any]:
+def _shared(fits: Rates) -> dict[str, Any]:
     return {name: fits.table.settings[name] for name in ("level", "per")}
-
-
-def _images(results: Results[Any]) -> list[str]:
-    try:
-        return [image_address(results)]
-    except InputError:  # Not every result has a plot.
-        return []

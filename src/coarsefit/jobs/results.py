@@ -1,22 +1,24 @@
 """What every result can do: be read, exported, plotted and saved."""
 
+import base64
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 import numpy as np
 
 from coarsefit.arrays import Ints
-from coarsefit.errors import InputError
+from coarsefit.errors import InputError, as_keyword
 from coarsefit.model.cells import Cells
 from coarsefit.model.reports import Skipped
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes
-from coarsefit.views.view import View, printable
+from coarsefit.views.view import Section, View, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,23 +64,26 @@ class Output(ABC):
             with _drawing:
                 return figure_bytes(self.plot(), suffix)
         if suffix == ".html":
-            from coarsefit.jobs.report import report
+            from coarsefit.views.report import page
 
-            return report(self.as_table()).encode()
+            results = self.as_table()
+            return page(results.table, results.sections(), date.today()).encode()
         return WRITERS[suffix](self.as_table().table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file, chosen by its ending. An old one gives way only to a whole new one."""
-        from coarsefit.tables.writing import require_writable, write_files
+        from coarsefit.tables.writing import input_files, require_writable, write_files
 
         path, table = Path(path).expanduser(), self.as_table().table
-        inputs = [table.origin.name, table.asked.get("predict"), table.asked.get("catches")]
+        options = {**table.origin.options, **table.asked}
+        inputs = input_files([table.origin.name], options, table.declarations)
         require_writable(path, TABLE_SUFFIXES + PLOT_SUFFIXES, inputs, "output")
         write_files({path: self.to_bytes(path.suffix.lower())})
 
     def __str__(self) -> str:
         results = self.as_table()
-        return "\n\n".join([results.view().text(), *map(printable, notes.account(results.table))])
+        account = map(printable, notes.account(results.table, as_keyword))
+        return "\n\n".join([results.view().text(as_keyword), *account])
 
     def __repr__(self) -> str:
         results, rest = self._glance()
@@ -87,9 +92,10 @@ class Output(ABC):
     def _repr_html_(self) -> str:
         results, rest = self._glance()
         view = results.view()
-        return replace(
-            view, blocks=[*view.blocks, *notes.account(results.table), *filter(None, [rest])]
-        ).html()
+        account = notes.account(results.table, as_keyword)
+        return replace(view, blocks=[*view.blocks, *account, *filter(None, [rest])]).html(
+            as_keyword
+        )
 
     def _glance(self) -> "tuple[Results[Any], str]":
         results = self.as_table()
@@ -128,6 +134,19 @@ class Results(Output, Generic[Row]):
 
     def draw(self) -> "Figure":
         raise InputError(f"{self.table.command} has no plot.", option="plot")
+
+    def sections(self) -> list[Section]:
+        """What its report holds."""
+        return [Section("Results", self.view(), self.images())]
+
+    def images(self) -> list[str]:
+        """Any plot, as a data URL. In an image nothing is markup, whatever the labels hold."""
+        suffix, kind = (".svg", "svg+xml") if len(self) <= 1_000 else (".png", "png")
+        try:
+            content = self.to_bytes(suffix)
+        except InputError:  # Not every result has a plot.
+            return []
+        return [f"data:image/{kind};base64,{base64.b64encode(content).decode()}"]
 
     def take(self, rows: Ints) -> Self:
         return replace(

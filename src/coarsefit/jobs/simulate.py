@@ -13,6 +13,7 @@ from coarsefit.model.groups import Groups, Key
 from coarsefit.model.numbers import whole
 from coarsefit.model.reports import GroupedReports, Recorded, Reports, require_rates
 from coarsefit.model.validity import choose_hidden
+from coarsefit.options import checked, declared
 
 
 @overload
@@ -48,6 +49,7 @@ def simulate(
 
     `replicates` groups them by `replicate`, and `cluster_pools` by `cluster`.
     """
+    checked(options, declared(StudyOptions))
     hidden = choose_hidden(size, amount)
     true = require_rates(hidden, rate).item()
     study = Study.of(true if 0 < true < hidden.limit else 0.5, hidden, **options)

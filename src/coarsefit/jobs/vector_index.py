@@ -1,8 +1,8 @@
 """`vector_index`: infected mosquitoes per trap-night, summed over species."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
@@ -12,20 +12,21 @@ from coarsefit.errors import InputError, listed
 from coarsefit.inference.fitting import AT_LIMIT, estimate
 from coarsefit.inference.methods import choose
 from coarsefit.inference.weighted_sum import weighted_sum
-from coarsefit.jobs.calling import job, note_lists, scale, settings_of, tallies
+from coarsefit.jobs.common import job, note_lists, scale, settings_of, tallies
+from coarsefit.jobs.options import Estimator, Interval, Level, Like, Per
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.reports import Recorded
 from coarsefit.model.rule import fold
-from coarsefit.tables import where
-from coarsefit.tables.effort import Catch, Effort, read_catches, split_tests
+from coarsefit.options import Option, several
+from coarsefit.tables.effort import Catch, Effort, read_catches
 from coarsefit.tables.labels import label_key
 from coarsefit.tables.layout import open_layout
-from coarsefit.tables.options import Names, ReadOptions, given, several
-from coarsefit.tables.reading import tally_cells
+from coarsefit.tables.options import Names, ReadOptions
+from coarsefit.tables.reading import reports_of
 from coarsefit.tables.results import ResultTable
-from coarsefit.tables.rows import Field
+from coarsefit.tables.rows import Rows
 from coarsefit.views import notes
 from coarsefit.views import vector_index as vector_index_view
 from coarsefit.views.view import View
@@ -79,26 +80,57 @@ def vector_index(
     data: Any = None,
     /,
     *,
-    species: str,
-    nights: str | float | None = None,
-    trap: Names | None = None,
-    total_nights: str | float | None = None,
-    catches: Any = None,
-    caught: str = "caught",
-    estimator: str | None = None,
-    interval: str | None = None,
-    level: float = 0.95,
-    like: str | None = None,
-    per: float = 1,
+    species: Annotated[str, Option("Species", "The column of species.", "column")],
+    nights: Annotated[
+        str | float | None,
+        Option("Trap-nights", "The trap-nights of each collection: a column or a number.", "value"),
+    ] = None,
+    trap: Annotated[
+        Names | None,
+        Option(
+            "Collection",
+            "A column that tells collections apart, such as the trap or the date.",
+            "column",
+            repeats=True,
+        ),
+    ] = None,
+    total_nights: Annotated[
+        str | float | None,
+        Option(
+            "Trap-nights in all", "The trap-nights of a whole group: a column or a number.", "value"
+        ),
+    ] = None,
+    catches: Annotated[
+        Any,
+        Option(
+            "Catches",
+            "A second table, of all that was caught. It then holds the nights too.",
+            "table",
+        ),
+    ] = None,
+    caught: Annotated[
+        str,
+        Option(
+            "Number caught", "The column of the catches that holds the numbers caught.", "column"
+        ),
+    ] = "caught",
+    estimator: Estimator = None,
+    interval: Interval = None,
+    level: Level = 0.95,
+    like: Like = None,
+    per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> VectorIndices:
-    """Each group's sum over `species` of the number caught per trap-night times the rate.
+    """Estimate infected mosquitoes per trap-night.
+
+    Each group's sum over `species` of the number caught per trap-night times the rate.
 
     `nights` is for each collection, which the `trap` columns tell apart; `total_nights` is for a
     whole group. They are columns of `catches` if that table is given, and otherwise of `data`.
     With the species among `by`, each has a row of its own.
     """
-    method, per, reading = choose(estimator, interval, level, like=like), scale(per), given(options)
+    method, per = choose(estimator, interval, level, like=like), scale(per)
+    reading: dict[str, Any] = dict(options)
     if (nights is None) == (total_nights is None) or (trap and nights is None):
         raise InputError(
             "Effort is never guessed. Give either --nights (for each collection, with --trap "
@@ -116,7 +148,7 @@ def vector_index(
         species, total_nights if nights is None else nights, several(trap), nights is None
     )
     reports, catch = _read(data, reading, effort, from_pools=catches is None)
-    catch = catch or read_catches(catches, caught, effort, reading)
+    catch = catch or read_catches(catches, caught, effort, reports.origin.options)
     pairs, tested_at, caught_at = _joined(reports.groups, catch.groups)
     cells, number, night = (
         reports.cells.merged(tested_at, pairs.count),
@@ -173,6 +205,7 @@ def vector_index(
     }
     remarks = [f"Caught but not tested: {listed(names[untested])}."] if untested.any() else []
     origin = reports.origin.remarking(*catch.remarks, *remarks)
+    origin = replace(origin, options={**origin.options, "by": by} if by else origin.options)
     words = _METHOD.format(notes.INTERVALS[method.interval])
     settings = settings_of(cells.rule, method, per, like=like, species=species) | {"method": words}
     return VectorIndices(ResultTable(settings, groups, columns, origin))
@@ -182,28 +215,19 @@ def _read(
     data: object, options: Mapping[str, Any], effort: Effort, from_pools: bool
 ) -> tuple[Recorded, Catch | None]:
     """The pools by group and species; and the catch, if that is simply what the pools held."""
-    with open_layout(
-        data, options, [effort.species, *(effort.trap if from_pools else ())]
-    ) as layout:
-        if layout.hidden is not BINOMIAL:
-            raise InputError(
-                "The vector index counts individuals, so it needs --size.", option="size"
-            )
-        species = layout.further(effort.species, "species")
-        nights, traps = effort.fields(layout.source) if from_pools else (0.0, {})
-        rows = layout.rows(
-            [species, *traps.values(), *([nights] if isinstance(nights, Field) else [])]
-        )
-        on_species, others = split_tests(layout.source, effort.species, layout.tests)
-        rows.skip(where.excluded(rows, others), where.LEFT_OUT)
-        other_species, catch = where.excluded(rows, on_species), None
-        if from_pools:
-            each = rows.numbers(layout.roles.get("pools", layout.roles.get("freq", 1.0)))
-            held = np.maximum(np.nan_to_num(rows.numbers(layout.roles["size"]) * each), 0)
-            catch = effort.catch(rows, layout.by, held, other_species, one_row_each=False)
-        rows.skip(other_species, where.LEFT_OUT)
-        groups, cells = tally_cells(rows, layout, None, {**layout.by, effort.species: species})
-    return Recorded.of(cells, groups, rows.origin()), catch
+    layout = open_layout(data, options, [effort.species, *(effort.trap if from_pools else ())])
+    if layout.hidden is not BINOMIAL:
+        raise InputError("The vector index counts individuals, so it needs --size.", option="size")
+    species = layout.further(effort.species, "species")
+    nights, traps = effort.fields(layout.table) if from_pools else (0.0, {})
+    rows = layout.rows([species, *traps.values(), nights])
+
+    def held(rows: Rows) -> Floats:
+        each = rows.numbers(layout.roles.get("pools", layout.roles.get("freq", 1.0)))
+        return np.maximum(np.nan_to_num(rows.numbers(layout.roles["size"]) * each), 0)
+
+    catch = effort.catch(layout.table, rows, layout.by, held, False) if from_pools else None
+    return reports_of(rows, layout, {**layout.by, effort.species: species}), catch
 
 
 def _joined(first: Groups, second: Groups) -> tuple[Groups, Ints, Ints]:

@@ -39,7 +39,8 @@ class Origin:
     options: Mapping[str, Any] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     remarks: tuple[str, ...] = ()
-    data: object = None  # The path or dataframe, for a job that needs one more of its columns.
+    # The files that a command would name. None where no command gives these reports.
+    paths: tuple[str, ...] | None = None
 
     def remarking(self, *remarks: str) -> "Origin":
         return replace(self, remarks=(*self.remarks, *remarks))
@@ -51,6 +52,7 @@ class Recorded:
     cells: Cells
     groups: Groups
     origin: Origin
+    kept: object = None  # From `read`: the columns that a job may still ask for.
 
     @classmethod
     def of(cls, cells: Cells, groups: Groups | None = None, origin: Origin | None = None) -> Self:
@@ -73,7 +75,9 @@ class Recorded:
 
     def coarsen(self, rule: Rule) -> Self:
         """The same pools as a coarser rule would have reported them."""
-        return self.of(coarsen(self.cells, rule), self.groups, self.origin)
+        coarse = self.of(coarsen(self.cells, rule), self.groups, replace(self.origin, paths=None))
+        coarse.kept = self.kept
+        return coarse
 
 
 class Reports(Recorded):

@@ -3,47 +3,72 @@
 import os
 import shlex
 from collections.abc import Mapping
+from typing import Any
 
+from coarsefit.errors import InputError, flag
 from coarsefit.model.rule import Rule
 from coarsefit.model.rules import Threshold
-from coarsefit.tables.options import flag, several
+from coarsefit.options import Option, several
 from coarsefit.tables.results import ResultTable
+from coarsefit.tables.rule_files import named_rule
+from coarsefit.tables.source import Source
 
-_REPEATED = ("by", "where", "means", "trap")
+
+class InMemory:
+    """Stands for a dataframe or an open file, which a result must not hold on to."""
+
+    def __str__(self) -> str:
+        return "(in memory)"
 
 
-def command_line(table: ResultTable) -> str:
+def storable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options as a result remembers them."""
+    return {name: _storable(value) for name, value in options.items()}
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, Source):
+        return value if value.paths else InMemory()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    held = hasattr(value, "columns") or hasattr(value, "read")
+    return getattr(value, "upload_name", InMemory()) if held else value
+
+
+def command_line(table: ResultTable) -> str | None:
+    """None where no command gives the result, as for a dataframe or a rule made in Python."""
+    if table.origin.paths is None:
+        return None
     words = ["coarsefit", *table.command.split()]
-    if name := table.origin.name:
-        words.append(
-            {"standard input": "-"}.get(name, f"./{name}" if name.startswith("-") else name)
-        )
-    for option, value in {**table.origin.options, **table.asked}.items():
-        words += _words(option, value)
+    words += [f"./{path}" if path[:1] == "-" != path else path for path in table.origin.paths]
+    for name, value in {**table.origin.options, **table.asked}.items():
+        option = table.declarations[name]
+        if option.takes == "switch":
+            words += [flag(name)] if value else []
+            continue
+        texts = _texts(value, option)
+        if texts is None:
+            return None
+        for text in texts if option.repeats else [",".join(texts)]:
+            words += [flag(name), text]
+        if isinstance(value, Threshold) and not value.perfect:
+            if name != "rule" or table.asked.keys() & {"sensitivity", "specificity"}:
+                return None
+            words += ["--sensitivity", str(value.sensitivity)]
+            words += ["--specificity", str(value.specificity)]
     return shlex.join(words)
 
 
-def _words(option: str, value: object) -> list[str]:
-    if value is None or isinstance(value, bool):
-        return [flag(option)] if value else []
-    if isinstance(value, Threshold) and option == "rule":
-        errs = {"sensitivity": value.sensitivity, "specificity": value.specificity}
-        return [
-            "--rule",
-            value.name,
-            *(w for name, v in errs.items() if v != 1 for w in _words(name, v)),
-        ]
+def _texts(value: object, option: Option) -> list[str] | None:
+    if isinstance(value, Source):
+        return None if value.options or len(value.files) > 1 else list(value.files)
+    if isinstance(value, InMemory) or (option.takes == "table" and not isinstance(value, str)):
+        return None
+    if isinstance(value, Rule):
+        try:
+            return [named_rule(value.name).name]
+        except InputError:
+            return None
     if isinstance(value, Mapping):
-        texts = [f"{left}={right}" for left, rights in value.items() for right in several(rights)]
-    elif isinstance(value, Rule | os.PathLike):
-        texts = [str(value)]
-    elif hasattr(value, "columns"):
-        texts = ["dataframe"]
-    else:
-        texts = [f"{v:.15g}" if isinstance(v, float) else str(v) for v in several(value)]
-    texts = texts if option in _REPEATED else [",".join(texts)]
-    return [
-        w
-        for text in texts
-        for w in ([f"{flag(option)}={text}"] if text.startswith("-") else [flag(option), text])
-    ]
+        return [f"{left}={right}" for left, rights in value.items() for right in several(rights)]
+    return [f"{v:.15g}" if isinstance(v, float) else str(v) for v in several(value)]

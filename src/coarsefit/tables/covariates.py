@@ -14,19 +14,18 @@ from coarsefit.errors import InputError, listed, quoted
 from coarsefit.inference.regression.outcomes import MemberOutcomes, Outcomes
 from coarsefit.model.groups import Groups, Key
 from coarsefit.model.members import Members
-from coarsefit.model.reports import Origin
+from coarsefit.model.reports import Origin, Recorded
 from coarsefit.model.rule import fold
 from coarsefit.tables.formulas import Covariates, Formula, Terms
 from coarsefit.tables.labels import LOOKS_LIKE_A_DATE
-from coarsefit.tables.layout import column_choices, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP
 from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER
 from coarsefit.tables.pools import read_groups, read_pools
-from coarsefit.tables.reading import apply_where, require_some
-from coarsefit.tables.rows import Field, Rows, find_field
-from coarsefit.tables.sources import open_source
-from coarsefit.tables.sources.headers import matches
-from coarsefit.tables.sources.source import Source
+from coarsefit.tables.reading import layout_of, require_some, roster_of
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
+from coarsefit.tables.source import companion
+from coarsefit.tables.table import OpenTable, open_table
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|\.|-)$"
 
@@ -50,53 +49,53 @@ def read_observations(
 ) -> Observations:
     """`cluster` is an option and the column that it names."""
     formula = Formula.parse(text)
-    if formula.response and "positives" not in options:
+    if formula.response and "positives" not in options and not isinstance(data, Recorded):
         if fold(options.get("report", formula.response)) != fold(formula.response):
             raise InputError(
                 "The formula's left side is not the --report column. Begin it with ~.",
                 option="formula",
             )
         options = {**options, "report": formula.response}
-    with open_layout(data, options, [*formula.variables, *(cluster or ())[1:]]) as layout:
-        source = layout.source
-        formula = Formula.parse(text, partial(_interacts, source, options))
-        fields = {name: find_field(source, name, "formula") for name in formula.variables}
-        site = [find_field(source, cluster[1], cluster[0])] if cluster else []
-        rows = layout.rows([*fields.values(), *site], merge=not source.in_memory, ordered=True)
-        roster = apply_where(rows, layout)
-        found, row = roster.members() if roster else read_pools(rows, layout)
-        covariates = {}
-        for name, field in fields.items():
-            values, missing = _covariate(rows, field, formula.is_label(name) or None)
-            covariates[name] = values
-            if isinstance(values, Key) and values.dated and not formula.is_label(name):
-                rows.remarks.append(
-                    f"Each day of {quoted(name)} is a label. For a trend, use {name}:day."
-                )
-            rows.skip(
-                roster.whole_pools(missing) if roster else missing, f"missing covariate {name}"
+    layout = layout_of(data, options, [*formula.variables, *(cluster or ())[1:]], "formula")
+    if isinstance(data, Recorded) and data.rule != layout.rule and data.rule.complete:
+        raise InputError("regress cannot take reports that were coarsened.", option="file")
+    table = layout.table
+    formula = Formula.parse(text, partial(_interacts, table))
+    fields = {name: table.field(name, "formula") for name in formula.variables}
+    site = [table.field(cluster[1], cluster[0])] if cluster else []
+    rows = layout.rows([*fields.values(), *site], merge=not table.scan.in_memory, ordered=True)
+    roster = roster_of(rows, layout)
+    found, row = roster.members() if roster else read_pools(rows, layout)
+    covariates = {}
+    for name, field in fields.items():
+        values, missing = _covariate(rows, field, formula.is_label(name) or None)
+        covariates[name] = values
+        if isinstance(values, Key) and values.dated and not formula.is_label(name):
+            rows.remarks.append(
+                f"Each day of {quoted(name)} is a label. For a trend, use {name}:day."
             )
-        for field in site:
-            blank = rows.blank(field)
-            rows.skip(roster.whole_pools(blank) if roster else blank, "missing cluster")
-        require_some(rows)
-        groups, group = read_groups(rows, layout.by)
-        keys = [rows.key(field).index for field in site] + [group]
+        rows.skip(roster.whole_pools(missing) if roster else missing, f"missing covariate {name}")
+    for field in site:
+        blank = rows.blank(field)
+        rows.skip(roster.whole_pools(blank) if roster else blank, "missing cluster")
+    require_some(rows)
+    groups, group = read_groups(rows, layout.by)
+    keys = [rows.key(field).index for field in site] + [group]
 
-        if roster:
-            roster.require_shared(group, SPLIT_BY_GROUP)
-            roster.require_shared(keys[0], "fall in different clusters. Give each pool its own id.")
-        outcomes: Outcomes = MemberOutcomes(found) if isinstance(found, Members) else found
-        weight = found.copies if isinstance(found, Members) else found.pools
-        if site or layout.by or not rows.live[row].all():
-            order = np.lexsort([key[row] for key in keys])
-            order = order[rows.live[row[order]]]
-            row, weight, outcomes = row[order], weight[order], outcomes.take(order)
-        if len(row) != len(rows.live) or (np.diff(row) != 1).any():
-            covariates = {name: values.take(row) for name, values in covariates.items()}
-        terms = Terms(formula, covariates, weight, outcomes.reactive)
-        rows.remarks += terms.remarks
-        matrix = _finite_matrix(terms, covariates, rows, row)
+    if roster:
+        roster.require_shared(group, SPLIT_BY_GROUP)
+        roster.require_shared(keys[0], "fall in different clusters. Give each pool its own id.")
+    outcomes: Outcomes = MemberOutcomes(found) if isinstance(found, Members) else found
+    weight = found.copies if isinstance(found, Members) else found.pools
+    if site or layout.by or not rows.live[row].all():
+        order = np.lexsort([key[row] for key in keys])
+        order = order[rows.live[row[order]]]
+        row, weight, outcomes = row[order], weight[order], outcomes.take(order)
+    if len(row) != len(rows.live) or (np.diff(row) != 1).any():
+        covariates = {name: values.take(row) for name, values in covariates.items()}
+    terms = Terms(formula, covariates, weight, outcomes.reactive)
+    rows.remarks += terms.remarks
+    matrix = _finite_matrix(terms, covariates, rows, row)
     return Observations(
         terms,
         covariates,
@@ -105,16 +104,16 @@ def read_observations(
         keys[0][row] if site else None,
         group[row],
         groups,
-        rows.origin(),
+        layout.origin(rows),
     )
 
 
-def _interacts(source: Source, options: Mapping[str, Any], left: str, right: str) -> bool:
+def _interacts(table: OpenTable, left: str, right: str) -> bool:
     """Whether `site:year` is an interaction of two columns, and not a part of a date."""
-    if not matches(source.columns, right) or matches(source.columns, f"{left}:{right}"):
+    if not table.has(right) or table.has(f"{left}:{right}"):
         return False
-    field = find_field(source, left, "formula")
-    texts = Rows(source, [field], options).texts(field).distinct
+    field = table.field(left, "formula")
+    texts = table.rows([field]).texts(field).distinct
     return bool(2 * texts.str.contains(LOOKS_LIKE_A_DATE).sum() < len(texts))
 
 
@@ -122,25 +121,20 @@ def read_new_rows(
     data: object, terms: Terms, options: Mapping[str, Any]
 ) -> tuple[Groups, Covariates, Floats]:
     """The rows to predict for, in their own order: their labels, covariates and matrix."""
-    options = {name: options[name] for name in ("decimal", "dates") if name in options} | {
-        "totals": "keep"
-    }
     data = pl.DataFrame(data) if isinstance(data, Mapping) else data
-    with open_source(data, column_choices(terms.formula.variables), options) as source:
-        fields = {name: find_field(source, name, "predict") for name in terms.formula.variables}
-        rows = Rows(source, fields.values(), options, merge=False)
-        covariates, keys = {}, {}
-        for name, field in fields.items():
-            values, missing = _covariate(rows, field, name in terms.levels)
-            rows.refuse(missing, field, lambda _: "a row to predict for needs every covariate.")
-            covariates[name] = (
-                _known_levels(rows, field, values, terms.levels[name])
-                if isinstance(values, Key)
-                else values
-            )
-            keys[name] = rows.key(field)
-        every = np.arange(len(rows.live))
-        return Groups(keys, len(every)), covariates, _finite_matrix(terms, covariates, rows, every)
+    table = open_table(companion(data, {**options, "totals": "keep"}), terms.formula.variables)
+    fields = {name: table.field(name, "predict") for name in terms.formula.variables}
+    rows = table.rows(fields.values(), merge=False)
+    live = np.flatnonzero(rows.live)
+    covariates, keys = {}, {}
+    for name, field in fields.items():
+        values, missing = _covariate(rows, field, name in terms.levels)
+        rows.refuse(missing, field, lambda _: "a row to predict for needs every covariate.")
+        if isinstance(values, Key):
+            values = _known_levels(rows, field, values, terms.levels[name])
+        covariates[name] = values.take(live)
+        keys[name] = rows.key(field).take(live)
+    return Groups(keys, len(live)), covariates, _finite_matrix(terms, covariates, rows, live)
 
 
 def _covariate(rows: Rows, field: Field, is_label: bool | None) -> tuple[Floats | Key, Bools]:
@@ -196,8 +190,6 @@ def _finite_matrix(terms: Terms, covariates: Covariates, rows: Rows, row: Ints) 
         if not (finite := np.abs(column) < 1e100).all():
             bad = np.zeros_like(rows.live)
             bad[row[~finite]] = True
-            place, _ = rows.first(bad, None)
-            raise InputError(
-                f"{place}: the term {quoted(name)} has no finite value there.", option="formula"
-            )
+            fault = f"the term {quoted(name)} has no finite value there."
+            rows.refuse(bad, None, lambda _: fault, "formula")  # noqa: B023
     return matrix

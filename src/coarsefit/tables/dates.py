@@ -83,7 +83,7 @@ def date_labels(
         days = [reading.get("") or reading.get(o) for o in orders or [str(order)]]
         choices = {PARTS[part](day) for day in set(days) if day}
         if len(choices) > 1:
-            ways = " or ".join(f"--dates {o} ({_ORDERS[o]})" for o in orders)
+            ways = " or ".join(f"`--dates {o}` ({_ORDERS[o]})" for o in orders)
             raise InputError(
                 f"The date {quoted(text)} in the column {quoted(column)} is ambiguous, and no "
                 f"other date there settles the order of day and month. Add {ways}.",

@@ -1,22 +1,21 @@
 """Catches and trap-nights, for the vector index. Effort is never guessed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, run_starts, sum_by
+from coarsefit.arrays import Floats, Ints, max_by, min_by, run_starts, sum_by
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Groups
+from coarsefit.options import several
 from coarsefit.tables import where
-from coarsefit.tables.layout import column_choices
-from coarsefit.tables.options import several
 from coarsefit.tables.pools import read_groups
-from coarsefit.tables.rows import Field, Rows, find_field, find_value, split_part
-from coarsefit.tables.sources import open_source
-from coarsefit.tables.sources.headers import matches
-from coarsefit.tables.sources.source import Source
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
+from coarsefit.tables.source import companion, source
+from coarsefit.tables.table import OpenTable, open_table, split_part
 
 
 class Catch(NamedTuple):
@@ -41,20 +40,26 @@ class Effort:
     def option(self) -> str:
         return "total-nights" if self.total else "nights"
 
-    def fields(self, source: Source) -> tuple[Field | float, dict[str, Field]]:
-        nights = find_value(source, self.nights, self.option)
-        return nights, {name: find_field(source, name, "trap") for name in self.trap}
+    def fields(self, table: OpenTable) -> tuple[Field | float, dict[str, Field]]:
+        nights = table.value(self.nights, self.option)
+        return nights, {name: table.field(name, "trap") for name in self.trap}
 
     def catch(
         self,
+        table: OpenTable,
         rows: Rows,
         by: Mapping[str, Field],
-        caught: Floats,
-        other_species: Bools,
+        count: Callable[[Rows], Floats],
         one_row_each: bool,
     ) -> Catch:
         """Rows of species that were not asked for still show that a trap was set."""
-        role, traps = self.fields(rows.source)
+        role, traps = self.fields(table)
+        species = table.field(self.species, "species")
+        others = [test for test in rows.tests if test[0].column != species.column]
+        other_species = rows.left_out
+        rows = rows.among(rows.live | rows.left_out)
+        rows.leave_out(where.excluded(rows, others))
+        caught = count(rows)
         nights = rows.numbers(role)
         rows.refuse(
             ~((nights > 0) & (nights < 1e15)),
@@ -68,11 +73,9 @@ class Effort:
                 field,
                 lambda _: "a collection needs this to be told from the others.",
             )
-        live, remarks = np.flatnonzero(rows.live), list(rows.remarks)
-        species = find_field(rows.source, self.species, "species")
+        live = np.flatnonzero(rows.live)
         pairs, pair = read_groups(rows, {**by, self.species: species})
         collections, collection = read_groups(rows, {**by, **traps})
-        rows.remarks[:] = remarks
         groups, parent = pairs.without(self.species)
         if (
             not traps
@@ -81,8 +84,9 @@ class Effort:
         ):
             raise InputError(
                 "Several rows may share one trap's nights, so they cannot simply be added up. "
-                "Name the columns that tell one collection from another (--trap Trap --trap "
-                "Date), or, if the number is each group's total, give it as --total-nights.",
+                "Name the columns that tell one collection from another (`--trap Trap` and "
+                "`--trap Date`), or, if the number is each group's total, give it as "
+                "--total-nights.",
                 option="trap",
             )
         each = self._agreed(rows, role, nights, collection, collections.count)
@@ -121,56 +125,31 @@ class Effort:
         return most
 
 
-def split_tests(
-    source: Source, species: str, tests: Sequence[tuple[Field, where.Condition]]
-) -> tuple[list[tuple[Field, where.Condition]], list[tuple[Field, where.Condition]]]:
-    """The conditions on the species, and the others."""
-    column = find_field(source, species, "species").column
-    return [t for t in tests if t[0].column == column], [t for t in tests if t[0].column != column]
-
-
 def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str, Any]) -> Catch:
     """A second table, with the pools' names for its groups and species."""
-    by, conditions = several(options.get("by")), where.conditions(options.get("where"))
-    reading = {
-        name: options[name]
-        for name in ("decimal", "dates", "totals", "encoding")
-        if name in options
-    }
-    with open_source(
-        data, column_choices([*by, effort.species, caught, *effort.trap]), reading
-    ) as source:
-        try:
-            shared = [c for c in conditions if matches(source.columns, split_part(c.column)[0])]
-            tests = [(find_field(source, c.column, "where"), c) for c in shared]
-            keys = {name: find_field(source, name, "by") for name in by}
-            count, species = (
-                find_field(source, caught, "caught"),
-                find_field(source, effort.species, "species"),
-            )
-            nights, traps = effort.fields(source)
-            fields = [
-                *keys.values(),
-                *traps.values(),
-                count,
-                species,
-                nights,
-                *(field for field, _ in tests),
-            ]
-            rows = Rows(source, [field for field in fields if isinstance(field, Field)], reading)
-            on_species, others = split_tests(source, effort.species, tests)
-            rows.skip(where.excluded(rows, others), where.LEFT_OUT)
-            numbers = rows.numbers(count)
-            rows.refuse(
-                ~((numbers >= 0) & (numbers < 1e15)),
-                count,
-                lambda _: "a catch must be a number, 0 or more.",
-            )
-            catch = effort.catch(
-                rows, keys, numbers, where.excluded(rows, on_species), one_row_each=True
-            )
-        except InputError as error:
-            raise InputError(f"In --catches: {error}", option="catches") from None
+    by, conditions = several(options.get("by")), options.get("where", ())
+
+    def numbers(rows: Rows) -> Floats:
+        values = rows.numbers(count)
+        rows.refuse(
+            ~((values >= 0) & (values < 1e15)),
+            count,
+            lambda _: "a catch must be a number, 0 or more.",
+        )
+        return values
+
+    try:
+        table = open_table(companion(data, options), [*by, effort.species, caught, *effort.trap])
+        shared = [c for c in conditions if table.has(split_part(c.column)[0])]
+        table = replace(table, source=source(table.source, where=shared))
+        keys = {name: table.field(name, "by") for name in by}
+        count = table.field(caught, "caught")
+        nights, traps = effort.fields(table)
+        species = table.field(effort.species, "species")
+        rows = table.rows([*keys.values(), *traps.values(), count, species, nights])
+        catch = effort.catch(table, rows, keys, numbers, one_row_each=True)
+    except InputError as error:
+        raise error.within("In --catches", option="catches") from None
     missing = {c.column for c in conditions} - {c.column for c in shared}
     remarks = [
         f"The catches have no column {quoted(name)}, so that --where applies to the pools alone."

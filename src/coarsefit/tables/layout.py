@@ -1,101 +1,99 @@
 """Which columns of a source say what."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from coarsefit.errors import InputError, listed, quoted
+from coarsefit.errors import InputError, flag, listed, quoted
 from coarsefit.model import validity
 from coarsefit.model.hidden import Hidden
-from coarsefit.model.numbers import exact
+from coarsefit.model.reports import Origin
 from coarsefit.model.rule import Rule
-from coarsefit.tables import where
-from coarsefit.tables.options import VALUES, NumberOrColumn, flag, several
-from coarsefit.tables.rows import Field, Rows, find_field, find_value, split_part
+from coarsefit.options import declared, several
+from coarsefit.tables.commands import storable
+from coarsefit.tables.options import PoolOptions
+from coarsefit.tables.rows import Rows
 from coarsefit.tables.rule_files import choose_rule
-from coarsefit.tables.sources import open_source
-from coarsefit.tables.sources.headers import Wanted, matches
-from coarsefit.tables.sources.source import Source
-from coarsefit.tables.sources.typed import typed_source
+from coarsefit.tables.scans.headers import matches
+from coarsefit.tables.scans.scan import Field
+from coarsefit.tables.scans.typed import typed_source
+from coarsefit.tables.source import source_of
+from coarsefit.tables.table import OpenTable, open_table
 
-_COLUMNS = ("report", "pool_id", "retest")
+# The options that give a column its role.
+_ROLES = {n: o for n, o in declared(PoolOptions).items() if o.takes in ("value", "column")}
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What each column of a source is for."""
+    """What each column of a table is for."""
 
-    source: Source
+    table: OpenTable
     options: Mapping[str, Any]
+    paths: tuple[str, ...] | None  # What a command would name as its files.
     rule: Rule
     hidden: Hidden
     roles: Mapping[str, Field | float]
-    by: Mapping[str, Field]
-    tests: Sequence[tuple[Field, where.Condition]]
+
+    @property
+    def by(self) -> dict[str, Field]:
+        return {str(name): self.table.field(name, "by") for name in several(self.options.get("by"))}
 
     def further(self, name: str, option: str) -> Field:
         """A column by which a job divides each group."""
-        found = find_field(self.source, name, option)
+        found = self.table.field(name, option)
         if found._replace(option="by") in self.by.values():
             raise InputError(
-                f"--{option} divides each group by {quoted(name)}, so leave that out of --by.",
+                f"{flag(option)} divides each group by {quoted(name)}, so leave that out of --by.",
                 option="by",
             )
         return found
 
-    def rows(self, more: Sequence[Field] = (), merge: bool = True, ordered: bool = False) -> Rows:
+    def rows(
+        self, more: Iterable[Field | float] = (), merge: bool = True, ordered: bool = False
+    ) -> Rows:
         """The tally of every column that is in use."""
-        roles = [role for role in self.roles.values() if isinstance(role, Field)]
-        fields = [*roles, *self.by.values(), *(field for field, _ in self.tests), *more]
-        rows = Rows(self.source, fields, self.options, merge, ordered)
+        rows = self.table.rows([*self.roles.values(), *self.by.values(), *more], merge, ordered)
         for name, beside, reading in (
             ("freq", "report", "Each row was read as one pool"),
             ("dilution", "amount", "The amounts were read as undiluted"),
         ):
-            found = matches(self.source.columns, name)
-            unused = found and all(field.column not in found for field in fields)
+            found = matches(self.table.scan.columns, name)
+            unused = found and rows.tally.cells.keys().isdisjoint(found)
             if unused and name not in self.roles and beside in self.roles:
                 column = rows.name(Field(found[0], name))
                 rows.remarks.append(
-                    f"{reading}. To use the column {quoted(column)}, add --{name} {column}."
+                    f"{reading}. To use the column {quoted(column)}, add `--{name} {column}`."
                 )
         return rows
 
+    def origin(self, rows: Rows) -> Origin:
+        remarks = tuple(dict.fromkeys(rows.remarks))
+        return Origin(rows.scan.name, self.options, rows.skipped, remarks, self.paths)
 
-@contextmanager
-def open_layout(
-    data: object, options: Mapping[str, Any], more: Sequence[str] = ()
-) -> Iterator[Layout]:
+
+def open_layout(data: object, options: Mapping[str, Any], more: Sequence[str] = ()) -> Layout:
     """Open the data and find its columns. `more` names others that help to find the header."""
     rule = choose_rule(**options)
+    asked = options
     if data is None:
         data, options = typed_source(options)
     elif "tally" in options:
         raise InputError("Give either a file or --tally, not both.", option="tally")
     _require_one_shape(options)
-    conditions, by = where.conditions(options.get("where")), several(options.get("by"))
-    named = [*by, *more, *(condition.column for condition in conditions)]
-    with open_source(data, _wanted(options, named), options) as source:
-        roles = _roles(source, options, rule)
-        if "dilution" in roles and "amount" not in roles:
-            raise InputError("--dilution multiplies an --amount, so give one.", option="dilution")
-        yield Layout(
-            source,
-            options,
-            rule,
-            validity.choose_hidden(roles.get("size"), roles.get("amount")),
-            roles,
-            {str(name): find_field(source, name, "by") for name in by},
-            [
-                (find_field(source, condition.column, "where"), condition)
-                for condition in conditions
-            ],
-        )
-
-
-def column_choices(names: Sequence[str]) -> Wanted:
-    return [(str(name), split_part(str(name))[0]) for name in names]
+    names = [*map(options.get, _ROLES), *map(str, several(options.get("by"))), *more]
+    usual = []
+    if not options.keys() & {"size", "amount", "pool_id"}:
+        usual.append(("size", "amount"))
+    if not options.keys() & {"report", "positives"}:
+        usual.append(("report", "result"))
+    table = open_table(source_of(data, options), names, usual)
+    roles = _roles(table, options, rule)
+    if "dilution" in roles and "amount" not in roles:
+        raise InputError("--dilution multiplies an --amount, so give one.", option="dilution")
+    hidden = validity.choose_hidden(roles.get("size"), roles.get("amount"))
+    paths = table.source.paths if asked is options else ()
+    return Layout(table, storable({**asked, **table.source.options}), paths, rule, hidden, roles)
 
 
 def _require_one_shape(options: Mapping[str, Any]) -> None:
@@ -117,48 +115,34 @@ def _require_one_shape(options: Mapping[str, Any]) -> None:
             raise InputError(f"{flag(option)} needs {flag(other)}.", option=other)
 
 
-def _wanted(options: Mapping[str, Any], named: Sequence[str]) -> Wanted:
-    values = [options.get(option) for option in (*VALUES, *_COLUMNS)]
-    columns = [
-        v for v in values if type(v) is str or (isinstance(v, NumberOrColumn) and exact(v) is None)
-    ]
-    wanted = list(column_choices([*columns, *named]))
-    if not options.keys() & {"size", "amount", "pool_id"}:
-        wanted.append(("size", "amount"))
-    if not options.keys() & {"report", "positives"}:
-        wanted.append(("report", "result"))
-    return wanted
-
-
-def _roles(source: Source, options: Mapping[str, Any], rule: Rule) -> dict[str, Field | float]:
-    roles = {name: find_value(source, options[name], name) for name in VALUES if name in options}
-    roles |= {
-        name: find_field(source, options[name], flag(name)[2:])
-        for name in _COLUMNS
+def _roles(table: OpenTable, options: Mapping[str, Any], rule: Rule) -> dict[str, Field | float]:
+    roles = {
+        name: (table.value if option.takes == "value" else table.field)(options[name], name)
+        for name, option in _ROLES.items()
         if name in options
     }
     if "pool_id" in roles:
         roles["size"] = 1.0
     if not roles.keys() & {"report", "positives"}:
         name = _usual_column(
-            source, ("report", "result"), "Name the column of reports with --report"
+            table, ("report", "result"), "Name the column of reports with --report"
         )
-        roles["report"] = find_field(source, name, "report")
+        roles["report"] = table.field(name, "report")
     if not roles.keys() & {"size", "amount"}:
-        if rule.size is not None and not matches(source.columns, "size"):
+        if rule.size is not None and not table.has("size"):
             return roles | {"size": float(rule.size)}
         advice = (
             "Give --size (trials per pool) or --amount (volume, mass or dose), as a column or a "
             "number"
         )
-        name = _usual_column(source, ("size", "amount"), advice)
-        roles[name] = find_field(source, name, name)
+        name = _usual_column(table, ("size", "amount"), advice)
+        roles[name] = table.field(name, name)
     return roles
 
 
-def _usual_column(source: Source, names: tuple[str, str], advice: str) -> str:
-    present = [name for name in names if matches(source.columns, name)]
+def _usual_column(table: OpenTable, names: tuple[str, str], advice: str) -> str:
+    present = [name for name in names if table.has(name)]
     if len(present) != 1:
-        known = [column for column in source.columns if column.strip()]
+        known = [column for column in table.scan.columns if column.strip()]
         raise InputError(f"{advice}. The columns are {listed(known, 20)}.", option=names[0])
     return present[0]

@@ -11,7 +11,8 @@ from coarsefit.model.members import NOT_RETESTED, Members
 from coarsefit.model.rules import Alarm
 from coarsefit.tables import words
 from coarsefit.tables.layout import Layout
-from coarsefit.tables.rows import Field, Rows
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
 
 
 class Roster:
@@ -26,6 +27,7 @@ class Roster:
         self._field = self._role("pool_id")
         self._key = rows.key(self._field)
         self._named = ~rows.blank(self._field)
+        self.require_shared(rows.left_out, _SPLIT_BY_WHERE, rows.live | rows.left_out)
 
     def whole_pools(self, marked: Bools) -> Bools:
         """The rows of every pool that has a marked member."""
@@ -34,7 +36,7 @@ class Roster:
 
     def require_shared(self, values: Ints | Bools, fault: str, among: Bools | None = None) -> None:
         """The members of a pool agree."""
-        among = self._rows.live & self._named & (True if among is None else among)
+        among = self._named & (self._rows.live if among is None else among)
         pool, pools, held = self._key.index, len(self._key.labels), values[among].astype(np.float64)
         differ = max_by(pool[among], held, pools) > min_by(pool[among], held, pools)
         self._refuse(differ[pool], lambda label: f"the members of pool {label} {fault}")
@@ -42,14 +44,16 @@ class Roster:
     def members(self) -> tuple[Members, Ints]:
         """The members of the pools that have a report, and each one's row in the tally."""
         rows, pool = self._rows, self._key.index
-        code = words.report_codes(rows, self._role("report"), self._test)
+        code = words.report_codes(rows, self._role("report"), self._test, self._layout.options)
         rows.skip(self.whole_pools(code == words.SKIP), "skipped by --means")
         rows.skip(~self.whole_pools(code >= 0), "no report")
         rows.refuse(
             ~self._named, self._field, lambda _: "there is a report but no pool id. Fill it in."
         )
         self.require_shared(
-            code, "have different reports. Each must hold the pool's report, or a blank.", code >= 0
+            code,
+            "have different reports. Each must hold the pool's report, or a blank.",
+            rows.live & (code >= 0),
         )
         order = np.flatnonzero(rows.live)
         order = order[np.argsort(pool[order], kind="stable")]
@@ -84,7 +88,7 @@ class Roster:
         )
         if "retest" not in self._layout.roles:
             return np.full(len(self._rows.live), NOT_RETESTED), test
-        code = words.report_codes(self._rows, self._role("retest"), test)
+        code = words.report_codes(self._rows, self._role("retest"), test, options)
         return np.where(code < 0, NOT_RETESTED, code), test
 
     def _role(self, name: str) -> Field:
@@ -98,7 +102,7 @@ class Roster:
         )
 
 
-SPLIT_BY_WHERE = "are partly left out by --where, but a pool's report speaks for all of them."
+_SPLIT_BY_WHERE = "are partly left out by --where, but a pool's report speaks for all of them."
 SPLIT_BY_GROUP = (
     "fall in different groups. If these are different pools, give each its own id; if members "
     "differ within a pool, use regress."

@@ -1,110 +1,152 @@
-"""The options with which every command takes its data."""
+"""The options with which every command takes its data. Each is declared here and nowhere else."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypedDict
+from functools import partial
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
 
-from coarsefit.errors import InputError, quoted, require_choice, suggestion
 from coarsefit.model.rule import Rule
+from coarsefit.options import Option
 
 # A column's name or one number; with no file, also a list of numbers.
-Value = str | float | Sequence[float] | np.ndarray[Any, Any]
+Value = str | float | Sequence[float] | np.ndarray[Any, Any] | None
 Names = str | Sequence[str]
+Pairs = Names | Mapping[str, object] | None
+Share = float | Fraction | str | None
+
+_table = partial(Option, group="Choosing rows")
+_untidy = partial(Option, group="Untidy files")
+_pools = partial(Option, group="Pools")
+_rule = partial(Option, group="The test")
+_members = partial(Option, group="Members and retests")
+
+
+class SourceOptions(TypedDict, total=False):
+    """Where a table comes from, and how it is tidied."""
+
+    sheet: Annotated[str | None, _table("Sheet", "The sheet of a workbook.")]
+    where: Annotated[
+        Pairs, _table("Filter", "Keep rows with COL=VALUE; also !=, >= and <=.", repeats=True)
+    ]
+    encoding: Annotated[
+        str | None, _untidy("Encoding", "The encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    ]
+    decimal: Annotated[
+        str | None,
+        _untidy("Decimal mark", "Settles a number such as 1,000.", choices=("point", "comma")),
+    ]
+    dates: Annotated[
+        str | None,
+        _untidy(
+            "Order of dates",
+            "Settles a date such as 03/04/2024, or reads a spreadsheet's day numbers.",
+            choices=("dmy", "mdy", "ymd", "excel"),
+        ),
+    ]
+    totals: Annotated[
+        str | None,
+        _untidy("Totals", "What to do with a row that may be a total.", choices=("skip", "keep")),
+    ]
+    last_line: Annotated[
+        str | None,
+        _untidy("Last line", "What to do if it looks cut off.", choices=("skip", "keep")),
+    ]
 
 
 class RuleOptions(TypedDict, total=False):
-    rule: Rule | str | None
-    sensitivity: float | Fraction | str | None
-    specificity: float | Fraction | str | None
+    rule: Annotated[
+        Rule | str | None,
+        _rule(
+            "Kind of result",
+            "alarm (positive or negative; the default), count, count:250, threshold:3, "
+            "bins:0,1-3,4+ or a .toml file.",
+            "rule",
+        ),
+    ]
+    sensitivity: Annotated[
+        Share, _rule("Sensitivity", "The chance that a truly positive pool tests positive.")
+    ]
+    specificity: Annotated[
+        Share, _rule("Specificity", "The chance that a truly negative pool tests negative.")
+    ]
 
 
-class UngroupedOptions(RuleOptions, total=False):
-    sheet: str | None
-    size: Value | None
-    amount: Value | None
-    dilution: Value | None
-    report: str | None
-    freq: Value | None
-    positives: Value | None
-    pools: Value | None
-    tally: str | Mapping[Any, int] | None
-    where: Names | Mapping[str, object] | None
-    means: Names | Mapping[str, object] | None
-    pool_id: str | None
-    retest: str | None
-    retest_sensitivity: float | Fraction | str | None
-    retest_specificity: float | Fraction | str | None
-    encoding: str | None
-    decimal: str | None
-    dates: str | None
-    totals: str | None
-    last_line: str | None
+class PoolOptions(TypedDict, total=False):
+    """What the columns of a table say about its pools."""
+
+    size: Annotated[
+        Value, _pools("Pool size", "The trials of each pool: a column or a number.", "value")
+    ]
+    amount: Annotated[
+        Value,
+        _pools("Amount", "The volume, mass or dose of each pool: a column or a number.", "value"),
+    ]
+    dilution: Annotated[
+        Value,
+        _pools(
+            "Dilution",
+            "The share of an amount that is sample, such as 0.01: a column or a number.",
+            "value",
+        ),
+    ]
+    report: Annotated[str | None, _pools("Result", "The column of reports.", "column")]
+    freq: Annotated[
+        Value, _pools("Pools in a row", "How many identical pools a row stands for.", "value")
+    ]
+    positives: Annotated[
+        Value,
+        _pools(
+            "Positive pools",
+            "The positive pools of a batch: a column; with no file, numbers such as 2,2,0.",
+            "value",
+        ),
+    ]
+    pools: Annotated[
+        Value, _pools("Pools tested", "The pools of a batch: a column or a number.", "value")
+    ]
+    tally: Annotated[
+        str | Mapping[Any, int] | None,
+        _pools("Tally", "With no file, each report with its pools, such as 0=2,1=2,2=4."),
+    ]
+    means: Annotated[
+        Pairs,
+        _pools(
+            "Meaning of a word",
+            "What a word means, as in Confirmed=positive or Pending=skip.",
+            repeats=True,
+        ),
+    ]
+    pool_id: Annotated[
+        str | None,
+        _members("Pool id", "With a row for each member, the column of its pool.", "column"),
+    ]
+    retest: Annotated[
+        str | None, _members("Retest", "The column of the members' own retests.", "column")
+    ]
+    retest_sensitivity: Annotated[
+        Share, _members("Sensitivity of a retest", "Give it if it is not the pool test's.")
+    ]
+    retest_specificity: Annotated[
+        Share, _members("Specificity of a retest", "Give it if it is not the pool test's.")
+    ]
+
+
+class UngroupedOptions(PoolOptions, RuleOptions, SourceOptions, total=False):
+    pass
+
+
+By = Annotated[
+    Names | None,
+    Option(
+        "Group by",
+        "Group by a column, or by COL:year, COL:month, COL:week or COL:epiweek.",
+        "column",
+        repeats=True,
+    ),
+]
 
 
 class ReadOptions(UngroupedOptions, total=False):
-    by: Names | None
-
-
-class NumberOrColumn(str):
-    """Text from a command line or a form, where a number and a name look alike."""
-
-
-# The options that take a column or a number.
-VALUES = ("size", "amount", "dilution", "freq", "positives", "pools")
-CHOICES = {
-    "decimal": ("point", "comma"),
-    "dates": ("dmy", "mdy", "ymd", "excel"),
-    "totals": ("skip", "keep"),
-    "last_line": ("skip", "keep"),
-}
-
-
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that have a value, checked as far as can be done without the data."""
-    for name in options:
-        if name not in ReadOptions.__annotations__:
-            known = ReadOptions.__annotations__
-            written = name in ("output", "plot", "format")
-            hint = " Use the result's save() or plot()." if written else suggestion(name, known)
-            raise InputError(f"There is no option {quoted(name)}.{hint}")
-    chosen = {
-        name: value
-        for name, value in options.items()
-        if value is not None and not (isinstance(value, list | tuple) and not value)
-    }
-    for name in CHOICES.keys() & chosen.keys():
-        require_choice(flag(name)[2:], chosen[name], CHOICES[name])
-    return chosen
-
-
-def flag(option: str) -> str:
-    """An option as the command line spells it."""
-    return "--" + option.replace("_", "-")
-
-
-def several(value: object) -> list[Any]:
-    """The values of a repeatable option."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def comma_list(value: object) -> list[Any]:
-    """The values of an option that is typed as `1,2,3`."""
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else several(value)
-
-
-def pairs(value: object, option: str, example: str) -> list[tuple[str, object]]:
-    """The two sides of each `LEFT=RIGHT`, or a mapping's items."""
-    if isinstance(value, Mapping):
-        return [(str(left), right) for left, right in value.items()]
-    split = [str(text).rpartition("=") for text in several(value)]
-    for left, sign, right in split:
-        if not sign or not right.strip():
-            raise InputError(
-                f"--{option} takes pairs like {example}, not {quoted(left + sign + right)}.",
-                option=option,
-            )
-    return [(left.strip(), right.strip()) for left, _, right in split]
+    by: By

@@ -14,7 +14,8 @@ from coarsefit.model.rule import NEGATIVE, POSITIVE
 from coarsefit.model.rules import Count
 from coarsefit.tables import words
 from coarsefit.tables.layout import Layout
-from coarsefit.tables.rows import Field, Rows
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
 
 
 def read_groups(
@@ -120,14 +121,14 @@ def _reports(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:
     """One report in each row."""
     field, rule = layout.roles["report"], layout.rule
     assert isinstance(field, Field)
-    code = words.report_codes(rows, field, rule)
+    code = words.report_codes(rows, field, rule, layout.options)
     if isinstance(rule, Count) and rule.limit is not None:
         rows.refuse(
             code == words.BLANK,
             field,
             lambda _: (
                 "the count is blank. Leaving out a plate that was too numerous to count would "
-                "bias the rate, so write TNTC there, or add --means =TNTC or --means =skip for "
+                "bias the rate, so write TNTC there, or add `--means =TNTC` or `--means =skip` for "
                 "all blanks."
             ),
             "means",

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from coarsefit.arrays import Ints
+from coarsefit.lazy import Lazy
 from coarsefit.model.groups import Groups
 from coarsefit.model.reports import Origin
+from coarsefit.options import Option
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,7 +20,8 @@ if TYPE_CHECKING:
 # Columns that count something. They are held as floats, so that NaN can stand for null.
 WHOLE = frozenset(
     ("pools", "positives", "trials", "size", "clusters", "cluster_pools", "df", "parameters",
-     "pools_needed", "first_pools", "large_sample_pools", "pools_for_95", "clusters_for_95")
+     "pools_needed", "first_pools", "large_sample_pools", "pools_for_95", "clusters_for_95",
+     "accept_at_most", "reject_at_least")
 )  # fmt: skip
 # Lists that become one flat row for each entry. Any other list becomes text.
 _EXPLODED = ("tests", "pairs")
@@ -36,7 +39,14 @@ class ResultTable:
         default_factory=dict
     )  # Made on demand.
     command: str = ""
-    asked: Mapping[str, Any] = field(default_factory=dict)  # The options of the command.
+    asked: Mapping[str, Any] = field(default_factory=dict)  # The options that it was given.
+    declarations: Mapping[str, Option] = field(default_factory=dict)  # All that it takes.
+
+    def __post_init__(self) -> None:
+        parts = {
+            n: part if isinstance(part, Lazy) else Lazy(part) for n, part in self.parts.items()
+        }
+        object.__setattr__(self, "parts", parts)
 
     def __len__(self) -> int:
         return self.groups.count

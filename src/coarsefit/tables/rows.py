@@ -1,33 +1,25 @@
 """A tally of raw cells, read as numbers and labels, with an account of every row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from coarsefit import progress
 from coarsefit.arrays import Bools, Floats, Ints, rank
-from coarsefit.errors import InputError, quoted
+from coarsefit.errors import InputError, flag, quoted
 from coarsefit.model.groups import Key
-from coarsefit.model.numbers import exact
-from coarsefit.model.reports import Origin, Skipped
+from coarsefit.model.reports import Skipped
 from coarsefit.model.rule import fold
 from coarsefit.tables import dates, labels
+from coarsefit.tables.conditions import Condition
 from coarsefit.tables.numbers import read_numbers
-from coarsefit.tables.options import NumberOrColumn
-from coarsefit.tables.sources.headers import find_column, matches
-from coarsefit.tables.sources.source import ROWS, Source, slot
+from coarsefit.tables.scans.scan import Field, Scan, Tally
 
-
-class Field(NamedTuple):
-    """A column of the source that an option names, or one part of the dates in it."""
-
-    column: int
-    option: str
-    part: str = ""
+LEFT_OUT = "left out by --where"
 
 
 @dataclass(frozen=True)
@@ -44,88 +36,74 @@ class Texts:
         return str(self.distinct[int(self.index[row])])
 
 
-def split_part(name: str) -> tuple[str, str]:
-    """`Date:epiweek` as a column and a part of its dates."""
-    column, colon, part = name.rpartition(":")
-    return (column, fold(part)) if colon and fold(part) in dates.PARTS else (name, "")
-
-
-def find_field(source: Source, name: str, option: str) -> Field:
-    name = str(name)
-    column, part = (name, "") if matches(source.columns, name) else split_part(name)
-    stem, colon, rest = name.rpartition(":")
-    if colon and not part and not matches(source.columns, name) and matches(source.columns, stem):
-        raise InputError(
-            f"{quoted(rest)} is not a part of a date. Choose from {', '.join(dates.PARTS)}.",
-            option=option,
-        )
-    return Field(find_column(source.columns, column, option), option, part)
-
-
-def find_value(source: Source, value: object, option: str) -> Field | float:
-    """What an option means that takes a column or a number."""
-    number = None if type(value) is str else exact(value)
-    if isinstance(value, NumberOrColumn) and number is not None and matches(source.columns, value):
-        raise InputError(
-            f"--{option} {value} is both a number and the name of a column. Write {value}.0 for "
-            f"the number, or {value}#1 for the column.",
-            option=option,
-        )
-    if number is not None and abs(number) < 1e300:
-        return float(number)
-    if not isinstance(value, str):
-        raise InputError(
-            f"With a file or a dataframe, --{option} takes a column's name or one number.",
-            option=option,
-        )
-    return Field(find_column(source.columns, value, option), option)
-
-
 class Rows:
-    """The distinct rows of some fields. `count` is how many rows of the source each stands for."""
+    """The distinct rows of some fields. `live` marks those that are still in use."""
 
     def __init__(
         self,
-        source: Source,
-        fields: Iterable[Field],
+        scan: Scan,
+        tally: Tally,
         options: Mapping[str, Any],
-        merge: bool = True,
-        ordered: bool = False,
+        tests: Sequence[tuple[Field, Condition]] = (),
     ) -> None:
-        self.source, self.options = source, options
-        columns = sorted({field.column for field in fields}) or [0]
-        for _ in progress.track([source], f"Reading {source.name}", always=True):
-            self._tally = source.tally(columns, merge)
-        if ordered and merge:  # Sums of floats then come out the same on every run.
-            self._tally = self._tally.sort(pl.exclude(ROWS))
-        self.count: Floats = self._tally[ROWS].to_numpy().astype(np.float64)
+        self.scan = scan
+        self.tally = tally
+        self.options = options
+        self.tests = tests  # The conditions of --where.
+        self.count = tally.count
         self.live: Bools = np.ones(len(self.count), dtype=np.bool_)
-        self.remarks = list(source.remarks)
-        self._skipped = Counter(source.skipped())
+        self.left_out = ~self.live  # By those conditions.
+        self.remarks = list(tally.remarks)
+        self._skipped = Counter(tally.skipped)
         self._texts: dict[int, Texts] = {}
-        self.skip(self._repeats_header(columns), "repeated header")
+        self.skip(self._repeats_header(), "repeated header")
         if not self.live.any():
             raise InputError(
-                f"{quoted(source.name, 200)} has a header but no rows at all.", option="file"
+                f"{quoted(scan.name, 200)} has a header but no rows at all.", option="file"
             )
 
     def name(self, field: Field) -> str:
-        return self.source.columns[field.column].strip()
+        return self.scan.columns[field.column].strip()
 
-    def origin(self) -> Origin:
-        skipped = tuple(Skipped(reason, rows) for reason, rows in self._skipped.items() if rows)
-        return Origin(self.source.name, self.options, skipped, tuple(dict.fromkeys(self.remarks)))
+    @property
+    def skipped(self) -> tuple[Skipped, ...]:
+        return tuple(Skipped(reason, rows) for reason, rows in self._skipped.items() if rows)
 
     def skip(self, marked: Bools, reason: str) -> None:
         self._skipped[reason] += int(self.count[marked & self.live].sum())
         self.live = self.live & ~marked
 
-    def first(self, marked: Bools, field: Field | float | None) -> tuple[str, int]:
-        """The place in the source of the first marked row, and its row in the tally."""
-        rows = np.flatnonzero(marked)
-        number, which = self.source.locate(self._tally[rows])
-        column = self.name(field) if isinstance(field, Field) else None
-        return self.source.place(number, column), int(rows[which])
+    def leave_out(self, marked: Bools) -> None:
+        self.left_out = self.left_out | (marked & self.live)
+        self.skip(marked, LEFT_OUT)
+
+    def among(self, live: Bools) -> "Rows":
+        """A view with other rows in use. What is skipped or remarked there stays there."""
+        view = copy(self)
+        view.live = live
+        view.remarks = []
+        view._skipped = Counter()
+        return view
+
+    def error(
+        self,
+        marked: Bools,
+        field: Field | None,
+        message: Callable[[int], str],
+        option: str | None = None,
+    ) -> InputError:
+        """An error about the first marked row. `message` is given its place in the tally."""
+        numbers = self.tally.first_rows()
+        row = int(np.flatnonzero(marked)[numbers[marked].argmin()])
+        number = int(numbers[row]) or None
+        column = field and self.name(field)
+        return InputError(
+            f"{self.scan.place(number, column)}: {message(row)}",
+            option=option or (field.option if field else None),
+            row=number,
+            column=column,
+            value=field and self.texts(field).of_row(row),
+        )
 
     def refuse(
         self,
@@ -138,24 +116,18 @@ class Rows:
         bad = bad & self.live
         if not bad.any():
             return
-        option = option or (field.option if isinstance(field, Field) else None)
-        if isinstance(field, float):
-            raise InputError(message(int(bad.argmax())), option=option)
-        place, row = self.first(bad, field)
+        if field is not None and not isinstance(field, Field):
+            raise InputError(message(int(bad.argmax())), option=option, value=field)
         others = int(self.count[bad].sum()) - 1
-        more = (
-            f" ({others:,} more {'row has' if others == 1 else 'rows have'} such a fault.)"
-            if others
-            else ""
-        )
-        raise InputError(f"{place}: {message(row)}{more}", option=option)
+        more = f" ({others:,} more {'row has' if others == 1 else 'rows have'} such a fault.)"
+        raise self.error(bad, field, lambda row: message(row) + (more if others else ""), option)
 
     def is_numeric(self, field: Field) -> bool:
-        return self._tally[slot(field.column)].dtype.is_numeric()
+        return self.tally.cells[field.column].dtype.is_numeric()
 
     def texts(self, field: Field) -> Texts:
         if field.column not in self._texts:
-            cells = self._tally[slot(field.column)]
+            cells = self.tally.cells[field.column]
             if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
                 raise InputError(
                     f"The column {quoted(self.name(field))} holds {cells.dtype}, not text, numbers "
@@ -182,18 +154,16 @@ class Rows:
             return np.full(len(self.count), field)
         if self.is_numeric(field):
             return self._floats(field)
-        texts, source = self.texts(field), self.source
+        texts = self.texts(field)
         among = self.live if among is None else among
-        read = read_numbers(
-            texts.distinct, self.options.get("decimal"), source.decimal_point, source.typed_numbers
-        )
+        read = read_numbers(texts.distinct, self.options.get("decimal"), *self.tally.style)
         self.refuse(
             read.ambiguous[texts.index] & among,
             field,
             lambda row: (
                 f"{quoted(texts.of_row(row))} is ambiguous: its mark could be a decimal mark or "
-                "could separate thousands. Name the decimal mark with --decimal point or "
-                "--decimal comma."
+                "could separate thousands. Name the decimal mark with `--decimal point` or "
+                "`--decimal comma`."
             ),
             "decimal",
         )
@@ -202,7 +172,7 @@ class Rows:
             np.isnan(values) & ~self.blank(field) & among & strict,
             field,
             lambda row: (
-                f"{quoted(texts.of_row(row))} is not a number, which --{field.option} needs. "
+                f"{quoted(texts.of_row(row))} is not a number, which {flag(field.option)} needs. "
                 "Correct the cell, or leave the row out with --where."
             ),
         )
@@ -210,7 +180,7 @@ class Rows:
 
     def key(self, field: Field, strict: bool = True) -> Key:
         """Labels for every row. A date that cannot be read is refused if `strict`, else blank."""
-        texts, cells = self.texts(field), self._tally[slot(field.column)]
+        texts, cells = self.texts(field), self.tally.cells[field.column]
         plain = not field.part and "dates" not in self.options
         if plain and cells.dtype.is_integer() and not cells.has_nulls():
             return Key(texts.distinct.to_list(), texts.index, ordered=True)  # Already in order.
@@ -227,7 +197,7 @@ class Rows:
             lambda row: (
                 f"{quoted(texts.of_row(row))} is not a date. "
                 + (
-                    "If it is a spreadsheet's number of a day, add --dates excel."
+                    "If it is a spreadsheet's number of a day, add `--dates excel`."
                     if texts.of_row(row)[:5].isdecimal()
                     and len(texts.of_row(row).partition(".")[0]) == 5
                     else "Write it like 2024-03-04, or leave the row out with --where."
@@ -256,16 +226,16 @@ class Rows:
         return days if days.count() == len(filled) else None
 
     def _floats(self, field: Field) -> Floats:
-        cells = self._tally[slot(field.column)]
+        cells = self.tally.cells[field.column]
         if cells.dtype == pl.Float32:  # Its decimal is what was meant: 0.1, not 0.100000001.
             cells = cells.cast(pl.String)
         return cells.cast(pl.Float64).to_numpy()
 
-    def _repeats_header(self, columns: list[int]) -> Bools:
+    def _repeats_header(self) -> Bools:
         """Files that were pasted together keep their headers."""
-        repeats = np.full(len(self.count), len(columns) > 1)
-        for column in columns:
-            if not repeats.any() or self._tally[slot(column)].dtype != pl.String:
+        repeats = np.full(len(self.count), len(self.tally.cells) > 1)
+        for column in self.tally.cells:
+            if not repeats.any() or self.tally.cells[column].dtype != pl.String:
                 return np.zeros_like(repeats)
             texts = self.texts(Field(column, ""))
             repeats &= texts.where(

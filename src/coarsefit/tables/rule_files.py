@@ -81,7 +81,7 @@ def load_rule(path: str | os.PathLike[str]) -> Table:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cause = f"it is not valid TOML. {error}."
     except InputError as error:
-        cause = str(error)
+        cause = error.message
     raise InputError(f"The rule file {quoted(path, 200)} cannot be used: {cause}", option="rule")
 
 

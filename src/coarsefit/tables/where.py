@@ -1,8 +1,7 @@
 """`--where COL=VALUE`: which rows to keep."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -12,12 +11,11 @@ from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.model.groups import Key
 from coarsefit.model.numbers import exact
 from coarsefit.tables import labels
+from coarsefit.tables.conditions import Condition
 from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER, read_numbers
-from coarsefit.tables.options import several
-from coarsefit.tables.rows import Field, Rows
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
 
-LEFT_OUT = "left out by --where"
-_CONDITION = re.compile(r"(.+?)(!=|>=|<=|==?)(.*)", re.DOTALL)
 _PERIODS = {
     "year": r"\d{4}",
     "month": r"\d{4}-\d\d",
@@ -31,30 +29,6 @@ _EXAMPLES = {
     "epiweek": "2013-W33",
     "day": "2013-08-15",
 }
-
-
-class Condition(NamedTuple):
-    column: str
-    sign: str
-    value: str
-
-
-def conditions(where: object) -> list[Condition]:
-    if isinstance(where, Mapping):
-        return [
-            Condition(name, "=", str(v)) for name, values in where.items() for v in several(values)
-        ]
-    found = []
-    for text in several(where):
-        parts = _CONDITION.fullmatch(str(text))
-        if not parts:
-            raise InputError(
-                "--where takes COL=VALUE, COL!=VALUE, COL>=VALUE or COL<=VALUE, not "
-                f"{quoted(text)}.",
-                option="where",
-            )
-        found.append(Condition(parts[1].strip(), parts[2].replace("==", "="), parts[3].strip()))
-    return found
 
 
 def excluded(rows: Rows, tests: Sequence[tuple[Field, Condition]]) -> Bools:
@@ -111,9 +85,7 @@ def _gap(rows: Rows, field: Field, condition: Condition, among: Bools) -> np.nda
             field = field._replace(part="day")
         elif numeric or exact(condition.value) is not None:
             return rows.numbers(field, among) - _bound(rows, condition)
-    live, rows.live = rows.live, among
-    key = rows.key(field)
-    rows.live = live
+    key = rows.among(among).key(field)
     bound = _period(rows, field, key, condition) if key.dated else condition.value
     order = (
         pl.Series([*key.labels, bound]).to_frame().select(labels.natural(pl.first())).to_series()

@@ -1,18 +1,18 @@
 """What the words in a report column mean. Nothing is guessed."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from coarsefit.arrays import Ints
-from coarsefit.errors import InputError, UnknownReportError, listed
+from coarsefit.errors import InputError, listed
 from coarsefit.model.rule import Rule, fold
 from coarsefit.model.rules import Count
 from coarsefit.model.validity import unknown_report
-from coarsefit.tables.options import pairs
-from coarsefit.tables.rows import Field, Rows
+from coarsefit.options import pairs
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
 
 BLANK, SKIP, _UNKNOWN = -1, -2, -3
 
@@ -33,9 +33,9 @@ def meanings(rule: Rule, options: Mapping[str, Any]) -> dict[str, int]:
     return found
 
 
-def report_codes(rows: Rows, field: Field, rule: Rule) -> Ints:
+def report_codes(rows: Rows, field: Field, rule: Rule, options: Mapping[str, Any]) -> Ints:
     """Each row's code, or BLANK or SKIP."""
-    means, texts = meanings(rule, rows.options), rows.texts(field)
+    means, texts = meanings(rule, options), rows.texts(field)
     words = texts.distinct.to_list()
     spelled = list(words)
     if isinstance(rule, Count):  # A count may be written as any number may: 1,200 or 12.0.
@@ -53,22 +53,16 @@ def report_codes(rows: Rows, field: Field, rule: Rule) -> Ints:
         texts.index
     ]
     unknown = (codes == _UNKNOWN) & rows.live
-    if unknown.any():
-        place, row = rows.first(unknown, field)
+
+    def message(row: int) -> str:
         word = texts.of_row(row)
-        others = sorted(
-            {
-                fold(w): w
-                for w in texts.distinct.gather(np.unique(texts.index[unknown])[:1000])
-                if fold(w) != fold(word)
-            }.values()
-        )
-        raise UnknownReportError(
-            f"{place}: {unknown_report(rule, word)} {_advice(rule, word)}"
-            + (f" Also unknown: {listed(others, 8)}." if others else ""),
-            word=word,
-            choices=[*map(str, rule.reports[::-1][: 1 if len(rule.reports) > 8 else 8]), "skip"],
-        )
+        spellings = texts.distinct.gather(np.unique(texts.index[unknown])[:1000])
+        others = sorted({fold(w): w for w in spellings if fold(w) != fold(word)}.values())
+        also = f" Also unknown: {listed(others, 8)}." if others else ""
+        return f"{unknown_report(rule, word)} {_advice(rule, word)}{also}"
+
+    if unknown.any():
+        raise rows.error(unknown, field, message, "means")
     return codes
 
 
@@ -81,6 +75,6 @@ def _advice(rule: Rule, word: str) -> str:
         hint = "Raise the rule's limit above every count that was made, or write TNTC. "
         offered = rule.reports[-1:]
     elif word.isdecimal() and rule.positives:
-        hint = "If the column holds counts, add --rule count. "
-    ways = [f"--means {shlex.quote(f'{word[:60]}={meaning}')}" for meaning in (*offered, "skip")]
+        hint = "If the column holds counts, add `--rule count`. "
+    ways = [f"`--means {word[:60]}={meaning}`" for meaning in (*offered, "skip")]
     return f"{hint}Say what it means with {', '.join(ways[:-1])} or {ways[-1]}."

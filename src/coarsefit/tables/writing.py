@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coarsefit import limits
-from coarsefit.errors import InputError, quoted
+from coarsefit.errors import InputError, flag, quoted, worded
+from coarsefit.options import Option, several
 from coarsefit.tables.commands import command_line
-from coarsefit.tables.options import flag, several
 from coarsefit.tables.results import ResultTable
 from coarsefit.version import __version__
 
@@ -104,7 +104,7 @@ def _about(table: ResultTable) -> "pl.DataFrame":
     rows = [
         ("coarsefit version", __version__),
         ("input", origin.name),
-        ("command", command_line(table)),
+        *(("command", line) for line in [command_line(table)] if line),
         *((name, value) for name, value in table.settings.items() if value is not None),
         *(
             (flag(name), ", ".join(map(str, several(value))))
@@ -113,7 +113,7 @@ def _about(table: ResultTable) -> "pl.DataFrame":
         ),
         ("skipped rows", sum(rows for _, rows in origin.skipped)),
         *((f"skipped: {reason}", rows) for reason, rows in origin.skipped),
-        *(("remark", remark) for remark in origin.remarks),
+        *(("remark", worded(remark)) for remark in origin.remarks),
     ]
     return pl.DataFrame(
         [(name, str(value)) for name, value in rows], ["item", "value"], orient="row"
@@ -126,6 +126,15 @@ WRITERS: Mapping[str, Callable[[ResultTable], bytes]] = {
     ".parquet": _parquet,
     ".xlsx": _excel,
 }
+
+
+def input_files(
+    data: Iterable[object], values: Mapping[str, Any], options: Mapping[str, Option]
+) -> list[object]:
+    """Every file that a job reads. Standard input is its descriptor."""
+    named = [values[n] for n, o in options.items() if o.takes in ("table", "rule") and n in values]
+    files = [file for each in (*data, *named) for file in getattr(each, "files", [each])]
+    return [0 if isinstance(file, str) and file == "-" else file for file in files]
 
 
 def require_writable(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from coarsefit.errors import Spelling, as_flag, worded
 from coarsefit.tables.results import ResultTable
 from coarsefit.views.numbers import short
 from coarsefit.views.view import Column
@@ -34,11 +35,11 @@ MEANINGS: Mapping[str, str] = {
         "The plausible rates form separate ranges, and the interval spans the gaps between them."
     ),
     "empty-interval": (
-        "This method accepts no rate at all, so it gives no limits. Use --interval lr."
+        "This method accepts no rate at all, so it gives no limits. Use `--interval lr`."
     ),
     "limit-too-tight": (
         "These reports are unusual for the stated test errors, which makes this method's limit "
-        "far tighter than the data warrant. Use --interval lr."
+        "far tighter than the data warrant. Use `--interval lr`."
     ),
     "firth-several-roots": (
         "Firth's equation has several roots, so the maximum-likelihood estimate is given."
@@ -115,7 +116,7 @@ MEANINGS: Mapping[str, str] = {
     "untested-species": "A species was caught but none of it was tested, so the index is unknown.",
     "all-positive-species": (
         "A species had only positive pools, so its estimated rate is 1 and the index is likely "
-        "far too high. Read the lower limit, or use --estimator firth."
+        "far too high. Read the lower limit, or use `--estimator firth`."
     ),
     "underflow": (
         "The likelihood is too small for a floating-point number, and is null in files. Use loglik."
@@ -173,10 +174,10 @@ def rule_name(settings: Mapping[str, Any]) -> str:
     return f"{settings['rule']}" + (f" ({', '.join(errors)})" if errors else "")
 
 
-def account(table: ResultTable) -> list[str]:
+def account(table: ResultTable, spelling: Spelling = as_flag) -> list[str]:
     """What became of the rows that were not used, and anything else about the input."""
     skipped = [
         f"Skipped {rows:,} row{'s' if rows != 1 else ''}: {reason}."
         for reason, rows in table.origin.skipped
     ]
-    return [*skipped, *table.origin.remarks]
+    return [worded(line, spelling) for line in (*skipped, *table.origin.remarks)]

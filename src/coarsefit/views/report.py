@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date
 from importlib.resources import files
 from pathlib import PurePath
-from typing import NamedTuple
 
 import jinja2
 
@@ -12,13 +11,7 @@ from coarsefit.tables.commands import command_line
 from coarsefit.tables.results import ResultTable
 from coarsefit.version import __version__
 from coarsefit.views import notes, numbers
-from coarsefit.views.view import View
-
-
-class Section(NamedTuple):
-    heading: str
-    view: View
-    images: list[str]
+from coarsefit.views.view import Section
 
 
 def page(table: ResultTable, sections: Sequence[Section], today: date) -> str:
@@ -42,7 +35,7 @@ def page(table: ResultTable, sections: Sequence[Section], today: date) -> str:
 def methods(table: ResultTable) -> str:
     settings = table.settings
     if table.command != "fit":
-        return f"The results were computed with coarsefit {__version__}, by the command below."
+        return f"The results were computed with coarsefit {__version__}."
     amounts = "adjusted" in table.columns
     hidden = (
         "Poisson, with a mean of the rate times its amount"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
+from coarsefit.errors import Spelling, as_flag, worded
 from coarsefit.tables.results import ResultTable
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -33,31 +34,40 @@ class View:
     blocks: Sequence[Grid | str]
     legend: Mapping[str, str] = field(default_factory=dict)  # The statuses and notes that occur.
 
-    def text(self) -> str:
+    def text(self, spelling: Spelling = as_flag) -> str:
         parts = [printable(self.title)]
         parts += [
-            printable(block) if isinstance(block, str) else _grid_text(block)
+            printable(worded(block, spelling)) if isinstance(block, str) else _grid_text(block)
             for block in self.blocks
         ]
         if self.legend:
-            parts.append("\n".join(self.legend_lines()))
+            lines = (f"{word}: {worded(text, spelling)}" for word, text in self.legend.items())
+            parts.append("\n".join(map(printable, lines)))
         return "\n\n".join(parts)
 
-    def legend_lines(self) -> list[str]:
-        return [printable(f"{word}: {meaning}") for word, meaning in self.legend.items()]
-
-    def html(self) -> str:
+    def html(self, spelling: Spelling = as_flag) -> str:
         parts = [f'<p class="title"><strong>{escape(self.title)}</strong></p>']
         parts += [
-            f"<p>{escape(block)}</p>" if isinstance(block, str) else _grid_html(block)
+            f"<p>{escape(worded(block, spelling))}</p>"
+            if isinstance(block, str)
+            else _grid_html(block)
             for block in self.blocks
         ]
         if self.legend:
             entries = "".join(
-                f"<dt>{escape(w)}</dt><dd>{escape(m)}</dd>" for w, m in self.legend.items()
+                f"<dt>{escape(w)}</dt><dd>{escape(worded(m, spelling))}</dd>"
+                for w, m in self.legend.items()
             )
             parts.append(f'<dl class="legend">{entries}</dl>')
         return "\n".join(parts)
+
+
+class Section(NamedTuple):
+    """One part of a report."""
+
+    heading: str
+    view: View
+    images: list[str]
 
 
 def label_columns(table: ResultTable, repeats: Iterable[int] | None = None) -> list[Column]:

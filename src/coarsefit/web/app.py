@@ -9,7 +9,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from coarsefit.errors import InputError
+from coarsefit.errors import InputError, worded
 from coarsefit.web.analyze import endpoints as analyze
 from coarsefit.web.guard import Guard
 from coarsefit.web.messages import json_endpoint
@@ -55,9 +55,13 @@ def _page(path: str, name: str) -> Route:
 
 
 def _bad_input(_: Request, error: Exception) -> Response:
+    assert isinstance(error, InputError)
+    meanings = [value.rpartition("=")[2] for option, value in error.remedies if option == "means"]
     fields = {
-        "error": str(error),
-        **{name: getattr(error, name, None) for name in ("option", "word", "choices")},
+        "error": worded(error.message),
+        "option": error.option,
+        "word": error.value if meanings else None,
+        "choices": meanings or None,
     }
     return JSONResponse(
         {

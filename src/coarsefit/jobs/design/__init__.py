@@ -12,7 +12,12 @@ QUESTIONS = ("evaluate", "size", "precision", "power", "detect")
 
 
 class _Design:
-    """Ask as `cf.design.size(rate=0.01, pools=10)`, or as `cf.design("size", ...)`."""
+    """Plan a study before collecting it.
+
+    Ask as `cf.design.size(rate=0.01, pools=10)`, or as `cf.design("size", ...)`.
+    """
+
+    questions = QUESTIONS
 
     evaluate = staticmethod(evaluate.evaluate)
     size = staticmethod(size.size)

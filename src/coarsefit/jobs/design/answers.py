@@ -8,9 +8,10 @@ import numpy as np
 
 from coarsefit.inference.design.performance import Performance
 from coarsefit.inference.design.plans import Plan
-from coarsefit.jobs.calling import settings_of
+from coarsefit.jobs.common import settings_of
 from coarsefit.jobs.design.study import Study
 from coarsefit.jobs.results import Results
+from coarsefit.lazy import Lazy
 from coarsefit.model.groups import Groups
 from coarsefit.model.reports import Origin
 from coarsefit.tables.results import ResultTable
@@ -131,5 +132,7 @@ def answer(
         **more,
         answer=sentence[0].upper() + sentence[1:],
     )
-    origin = Origin(remarks=(_UNSCALED,) if study.per != 1 else ())
-    return Designs(ResultTable(settings, Groups(count=len(rows)), columns, origin), chart=chart)
+    origin = Origin(remarks=(_UNSCALED,) if study.per != 1 else (), paths=())
+    return Designs(
+        ResultTable(settings, Groups(count=len(rows)), columns, origin), chart=Lazy(chart)
+    )

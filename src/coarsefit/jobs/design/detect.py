@@ -1,6 +1,6 @@
 """`design detect`: the pools that find at least one positive."""
 
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -11,12 +11,24 @@ from coarsefit.inference.design.detection import misses, units_needed
 from coarsefit.inference.design.performance import EXACT
 from coarsefit.inference.design.plans import Plan
 from coarsefit.inference.design.sizing import neighbours
-from coarsefit.jobs.calling import recorded
+from coarsefit.jobs.common import recorded
 from coarsefit.jobs.design.answers import Designs, answer, plan_fields
-from coarsefit.jobs.design.study import Number, Numbers, Study, StudyOptions, count_pools, target
+from coarsefit.jobs.design.study import (
+    Amount,
+    MaxPools,
+    MaxSize,
+    Number,
+    Rate,
+    Size,
+    Study,
+    StudyOptions,
+    count_pools,
+    target,
+)
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.numbers import whole
 from coarsefit.model.validity import choose_hidden
+from coarsefit.options import Option
 from coarsefit.views import numbers
 from coarsefit.views.design import Chart
 
@@ -24,16 +36,24 @@ from coarsefit.views.design import Chart
 @recorded
 def detect(
     *,
-    rate: Numbers,
-    size: Number | None = None,
-    amount: Number | None = None,
-    pools: int | str | None = None,
-    probability: Number = 0.95,
-    max_pools: int | str = limits.DESIGN_POOLS,
-    max_size: int | str = limits.POOL_SIZE,
+    rate: Rate,
+    size: Size = None,
+    amount: Amount = None,
+    pools: Annotated[
+        int | str | None,
+        Option("Pools", "The number of pools. With it and no size, the size is sought."),
+    ] = None,
+    probability: Annotated[
+        Number, Option("Chance to reach", "The chance of a true detection to reach.")
+    ] = 0.95,
+    max_pools: MaxPools = limits.DESIGN_POOLS,
+    max_size: MaxSize = None,
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """Given a size, the pools that truly detect with a `probability`; given pools, the size."""
+    """How many pools find at least one positive?
+
+    Given a size, the pools that truly detect with a `probability`; given pools, the size.
+    """
     own = amount if size is None else size
     if own is None and pools is None:
         raise InputError(
@@ -59,7 +79,13 @@ def detect(
     if own is None:
         most = int(
             min(
-                whole(max_size, "--max-size", 1, limits.POOL_SIZE, "max-size"),
+                whole(
+                    limits.POOL_SIZE if max_size is None else max_size,
+                    "--max-size",
+                    1,
+                    limits.POOL_SIZE,
+                    "max-size",
+                ),
                 study.setting.rule.most,
             )
         )

@@ -1,7 +1,7 @@
 """`design evaluate`: how well given pools will do."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -9,12 +9,21 @@ from coarsefit.inference.design import clusters, performance
 from coarsefit.inference.design.plans import Plan
 from coarsefit.inference.design.sizing import neighbours
 from coarsefit.inference.methods import choose
-from coarsefit.jobs.calling import recorded
+from coarsefit.jobs.common import recorded
 from coarsefit.jobs.design.answers import Designs, answer, performance_fields, plan_fields
-from coarsefit.jobs.design.study import Numbers, Study, StudyOptions
+from coarsefit.jobs.design.study import (
+    Amounts,
+    Numbers,
+    Rate,
+    Sizes,
+    Study,
+    StudyOptions,
+)
+from coarsefit.jobs.options import Estimator, Interval, Level, Side
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.rule import Rule
 from coarsefit.model.validity import choose_hidden, require_served
+from coarsefit.options import Option
 from coarsefit.tables.rule_files import to_rule
 from coarsefit.views import numbers
 from coarsefit.views.design import Chart
@@ -23,18 +32,20 @@ from coarsefit.views.design import Chart
 @recorded
 def evaluate(
     *,
-    rate: Numbers,
-    pools: Numbers,
-    size: Numbers | None = None,
-    amount: Numbers | None = None,
-    versus: Rule | str = "count",
-    estimator: str | None = None,
-    interval: str | None = None,
-    level: float = 0.95,
-    side: str = "both",
+    rate: Rate,
+    pools: Annotated[Numbers, Option("Pools", "The number of pools, or one number for each size.")],
+    size: Sizes = None,
+    amount: Amounts = None,
+    versus: Annotated[
+        Rule | str, Option("Against the rule", "The rule to compare with.", "rule")
+    ] = "count",
+    estimator: Estimator = None,
+    interval: Interval = None,
+    level: Level = 0.95,
+    side: Side = "both",
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """A plan's bias, error, width and coverage, and the pools it needs against another rule."""
+    """With these pools at this rate, what are the bias, error, width and coverage?"""
     study = Study.of(
         rate, choose_hidden(size, amount), choose(estimator, interval, level, side), **options
     )

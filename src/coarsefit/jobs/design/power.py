@@ -1,30 +1,39 @@
 """`design power`: the pools that show the rate to be below or above a threshold."""
 
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from coarsefit import limits
 from coarsefit.errors import InputError
+from coarsefit.inference.confidence import SIDES
 from coarsefit.inference.design import performance
 from coarsefit.inference.design.plans import Plan
 from coarsefit.inference.design.power import Power
 from coarsefit.inference.design.sizing import neighbours
 from coarsefit.inference.methods import choose
-from coarsefit.jobs.calling import recorded
+from coarsefit.jobs.common import recorded
 from coarsefit.jobs.design.answers import Designs, answer, plan_fields
 from coarsefit.jobs.design.size import size_range
 from coarsefit.jobs.design.study import (
+    Amounts,
+    MaxAmount,
+    MaxPools,
+    MaxSize,
     Number,
     Numbers,
+    Rate,
+    Sizes,
     Study,
     StudyOptions,
     count_pools,
     one_rate,
     target,
 )
+from coarsefit.jobs.options import Interval, Level
 from coarsefit.model.hidden import BINOMIAL, POISSON
 from coarsefit.model.validity import choose_hidden
+from coarsefit.options import Option
 from coarsefit.views import notes, numbers
 from coarsefit.views.design import Chart
 
@@ -34,21 +43,29 @@ _SCANNED = 2_000
 @recorded
 def power(
     *,
-    rate: Numbers,
-    threshold: Number,
-    size: Numbers | None = None,
-    amount: Numbers | None = None,
-    pools: Numbers | None = None,
-    power: Number = 0.8,
-    max_pools: int | str = limits.DESIGN_POOLS,
-    max_size: int | str | None = None,
-    max_amount: Number | None = None,
-    interval: str | None = None,
-    level: float = 0.95,
-    side: str | None = None,
+    rate: Rate,
+    threshold: Annotated[Number, Option("Threshold", "The rate that the study should rule out.")],
+    size: Sizes = None,
+    amount: Amounts = None,
+    pools: Annotated[
+        Numbers | None,
+        Option("Pools", "The number of pools. With it and no size, the size is sought."),
+    ] = None,
+    power: Annotated[Number, Option("Power", "The chance of success to reach.")] = 0.8,
+    max_pools: MaxPools = limits.DESIGN_POOLS,
+    max_size: MaxSize = None,
+    max_amount: MaxAmount = None,
+    interval: Interval = None,
+    level: Level = 0.95,
+    side: Annotated[
+        str | None,
+        Option("Side", "both, if the study will use a two-sided interval.", choices=SIDES),
+    ] = None,
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """Given a size, the pools that reach a `power`; given pools, the size; given both, the power.
+    """How many pools show that the rate is below or above a threshold?
+
+    Given a size, the pools that reach a `power`; given pools, the size; given both, the power.
 
     The study uses a one-sided bound toward the threshold, unless `side` is `both`.
     """

@@ -1,7 +1,7 @@
 """`design precision`: the pools that give an interval of some width."""
 
 from functools import cache
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -12,11 +12,22 @@ from coarsefit.inference.design.counting import fewest
 from coarsefit.inference.design.plans import Plan
 from coarsefit.inference.design.sizing import neighbours
 from coarsefit.inference.methods import choose
-from coarsefit.jobs.calling import recorded
+from coarsefit.jobs.common import recorded
 from coarsefit.jobs.design.answers import Designs, answer, performance_fields, plan_fields
-from coarsefit.jobs.design.study import Number, Numbers, Study, StudyOptions, count_pools
+from coarsefit.jobs.design.study import (
+    Amount,
+    MaxPools,
+    Number,
+    Rate,
+    Size,
+    Study,
+    StudyOptions,
+    count_pools,
+)
+from coarsefit.jobs.options import Interval, Level
 from coarsefit.model.numbers import positive
 from coarsefit.model.validity import choose_hidden
+from coarsefit.options import Option
 from coarsefit.views import numbers
 from coarsefit.views.design import Chart
 
@@ -26,17 +37,21 @@ _FAR_WORSE = 10  # Another size that needs this many times the pools is no alter
 @recorded
 def precision(
     *,
-    rate: Numbers,
-    size: Number | None = None,
-    amount: Number | None = None,
-    width: Number | None = None,
-    relative_width: Number | None = None,
-    max_pools: int | str = limits.DESIGN_POOLS,
-    interval: str | None = None,
-    level: float = 0.95,
+    rate: Rate,
+    size: Size = None,
+    amount: Amount = None,
+    width: Annotated[
+        Number | None, Option("Width", "The mean width of the interval: high minus low.")
+    ] = None,
+    relative_width: Annotated[
+        Number | None, Option("Relative width", "The mean width, as a multiple of the rate.")
+    ] = None,
+    max_pools: MaxPools = limits.DESIGN_POOLS,
+    interval: Interval = None,
+    level: Level = 0.95,
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """The fewest pools whose interval has a mean `width`, or `relative_width` times the rate."""
+    """How many pools give an interval this narrow?"""
     study = Study.of(rate, choose_hidden(size, amount), choose(None, interval, level), **options)
     if (width is None) == (relative_width is None):
         raise InputError(

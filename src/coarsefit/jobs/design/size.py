@@ -1,7 +1,7 @@
 """`design size`: the pool size, or amount, with the least error."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -11,11 +11,21 @@ from coarsefit.inference.design import clusters, performance
 from coarsefit.inference.design.plans import Costs, Plan
 from coarsefit.inference.design.sizing import Search, least_size
 from coarsefit.inference.methods import choose
-from coarsefit.jobs.calling import recorded
+from coarsefit.jobs.common import recorded
 from coarsefit.jobs.design.answers import Designs, answer, performance_fields, plan_fields
-from coarsefit.jobs.design.study import Number, Numbers, Study, StudyOptions, count_pools
+from coarsefit.jobs.design.study import (
+    MaxAmount,
+    MaxSize,
+    Number,
+    Rate,
+    Study,
+    StudyOptions,
+    count_pools,
+)
+from coarsefit.jobs.options import Estimator, Interval, Level
 from coarsefit.model.hidden import BINOMIAL, POISSON
 from coarsefit.model.numbers import exact, positive, whole
+from coarsefit.options import Option
 from coarsefit.views import numbers
 from coarsefit.views.design import Chart
 
@@ -25,22 +35,32 @@ _SHOWN = 5
 @recorded
 def size(
     *,
-    rate: Numbers,
-    pools: int | str | None = None,
-    budget: Number | None = None,
-    cost_trial: Number = 0,
-    cost_pool: Number = 0,
-    cost_cluster: Number = 0,
-    max_size: int | str | None = None,
-    max_amount: Number | None = None,
-    max_bias: Number | None = None,
-    max_cluster_pools: int | str = 20,
-    estimator: str | None = None,
-    interval: str | None = None,
-    level: float = 0.95,
+    rate: Rate,
+    pools: Annotated[
+        int | str | None, Option("Pools", "The number of pools that can be tested.")
+    ] = None,
+    budget: Annotated[Number | None, Option("Budget", "The most that the study may cost.")] = None,
+    cost_trial: Annotated[
+        Number, Option("Cost of a trial", "The cost of each trial, or of each unit of amount.")
+    ] = 0,
+    cost_pool: Annotated[Number, Option("Cost of a pool", "The cost of testing each pool.")] = 0,
+    cost_cluster: Annotated[Number, Option("Cost of a cluster", "The cost of each cluster.")] = 0,
+    max_size: MaxSize = None,
+    max_amount: MaxAmount = None,
+    max_bias: Annotated[
+        Number | None, Option("Largest bias", "The largest bias to accept.")
+    ] = None,
+    max_cluster_pools: Annotated[
+        int | str, Option("Most pools in a cluster", "The most pools that one cluster can give.")
+    ] = 20,
+    estimator: Estimator = None,
+    interval: Interval = None,
+    level: Level = 0.95,
     **options: Unpack[StudyOptions],
 ) -> Designs:
-    """The best size for so many `pools` or a `budget`; or, given only costs, for a large study.
+    """What pool size gives the least error, for this many pools or this budget?
+
+    The best size for so many `pools` or a `budget`; or, given only costs, for a large study.
 
     With `max_amount`, the best amount is sought instead.
     """

@@ -1,23 +1,25 @@
 """The options that the design questions share, read and checked."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
 from coarsefit import limits
-from coarsefit.errors import InputError, quoted, require_choice, suggestion
+from coarsefit.errors import InputError, quoted, require_choice
 from coarsefit.inference.design.clusters import FORMS
 from coarsefit.inference.design.plans import Plan, Setting
 from coarsefit.inference.methods import Method
-from coarsefit.jobs.calling import scale
+from coarsefit.jobs.common import scale
+from coarsefit.jobs.options import Per, Seed
 from coarsefit.model import validity
 from coarsefit.model.hidden import BINOMIAL, Hidden
 from coarsefit.model.numbers import positive, probability, whole
-from coarsefit.tables.options import RuleOptions, comma_list, several
+from coarsefit.options import Option, comma_list, several
+from coarsefit.tables.options import RuleOptions
 from coarsefit.tables.rule_files import choose_rule
 from coarsefit.views import numbers
 
@@ -27,12 +29,39 @@ _RATES_IN_A_RANGE = 7
 _SMALLEST_RATE = 1e-15
 
 
+Rate = Annotated[
+    Numbers, Option("Expected rate", "A guess such as 0.01 or 10/1000, or a range: 0.002,0.02.")
+]
+_SIZE = Option("Pool size", "The trials of each pool.")
+_AMOUNT = Option("Amount", "The volume, mass or dose of each pool.")
+Size = Annotated[Number | None, _SIZE]
+Sizes = Annotated[Numbers | None, _SIZE]
+Amount = Annotated[Number | None, _AMOUNT]
+Amounts = Annotated[Numbers | None, _AMOUNT]
+MaxPools = Annotated[int | str, Option("Most pools", "The most pools that can be had.")]
+MaxSize = Annotated[
+    int | str | None, Option("Largest size", "The largest size that can be tested.")
+]
+MaxAmount = Annotated[
+    Number | None, Option("Largest amount", "Give it to seek an amount, and not a size.")
+]
+
+
 class StudyOptions(RuleOptions, total=False):
-    icc: Number | None
-    cluster_pools: int | str | None
-    form: str | None
-    seed: int
-    per: float
+    icc: Annotated[Number | None, Option("Correlation", "The intra-cluster correlation.")]
+    cluster_pools: Annotated[
+        int | str | None, Option("Pools in a cluster", "The pools in each cluster.")
+    ]
+    form: Annotated[
+        str | None,
+        Option(
+            "Form of the spread",
+            "How rates vary between clusters: beta, logitnorm or cloglognorm; gamma or lognorm "
+            "for amounts.",
+        ),
+    ]
+    seed: Seed
+    per: Per
 
 
 @dataclass(frozen=True)
@@ -50,7 +79,6 @@ class Study:
         method: Method | None = None,
         **options: Unpack[StudyOptions],
     ) -> "Study":
-        _require_known(options)
         icc = float(probability(options.get("icc") or 0, "--icc", "icc"))
         if icc and not 1e-9 <= icc <= 0.9:
             raise InputError(f"--icc must be 0, or from 1e-9 to 0.9, not {icc:g}.", option="icc")
@@ -193,11 +221,3 @@ def _rates(value: object, hidden: Hidden) -> tuple[float, ...]:
         float(f"{rate:.6g}") for rate in np.geomspace(ends[0], ends[1], _RATES_IN_A_RANGE)[1:-1]
     ]
     return (ends[0], *inner, ends[1])
-
-
-def _require_known(options: Mapping[str, Any]) -> None:
-    for name in options.keys() - StudyOptions.__annotations__.keys():
-        raise InputError(
-            f"There is no option {quoted(name)} "
-            f"here.{suggestion(name, StudyOptions.__annotations__)}"
-        )

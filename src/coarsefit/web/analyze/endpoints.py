@@ -16,13 +16,14 @@ from coarsefit.jobs import report
 from coarsefit.jobs.design import QUESTIONS, design
 from coarsefit.jobs.fit import Fits, fit
 from coarsefit.jobs.results import Results
+from coarsefit.options import NumberOrColumn, declared
 from coarsefit.tables.commands import command_line
-from coarsefit.tables.options import VALUES, NumberOrColumn
 from coarsefit.tables.rule_files import named_rule
 from coarsefit.views import notes
 from coarsefit.web.analyze.preview import preview
 from coarsefit.web.messages import Message, json_reply, work_apart
 
+VALUES = tuple(name for name, option in declared(fit).items() if option.takes == "value")
 _READING = ("sheet", "encoding", "decimal", "dates", "totals", "last_line")
 _TEXTS = (
     *_READING,
@@ -58,7 +59,7 @@ _ROWS_ON_THE_PAGE = 5_000
 class Upload(io.BytesIO):
     def __init__(self, content: bytes, name: str) -> None:
         super().__init__(content)
-        self.name = name
+        self.name = self.upload_name = name
 
 
 async def analyze(request: Request) -> Response:
@@ -130,7 +131,7 @@ def _table(fits: Fits) -> Response:
 
 
 def _plot(results: Results[Any]) -> dict[str, str]:
-    return {"image": report.image_address(results)}
+    return {"image": results.images()[0]}
 
 
 def _download(suffix: str, fits: Fits) -> Response:

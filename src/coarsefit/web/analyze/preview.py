@@ -9,10 +9,10 @@ import polars as pl
 from coarsefit.model.numbers import exact
 from coarsefit.model.rules import Alarm
 from coarsefit.tables import dates, labels
-from coarsefit.tables.sources import open_source
-from coarsefit.tables.sources.headers import unique_names
-from coarsefit.tables.sources.sheets import Sheet
-from coarsefit.tables.sources.source import PolarsSource, slot
+from coarsefit.tables.scans import open_scan
+from coarsefit.tables.scans.headers import unique_names
+from coarsefit.tables.scans.scan import PolarsScan, slot
+from coarsefit.tables.scans.sheets import Sheet
 
 _SHOWN, _SAMPLED = 6, 500
 # For each role, the words that a column's name may hold, from the surest to the least sure.
@@ -29,23 +29,23 @@ _WORDS = {
 
 def preview(file: IO[bytes], options: Mapping[str, Any]) -> dict[str, Any]:
     wanted = [_WORDS["report"] + _WORDS["positives"], _WORDS["size"] + _WORDS["amount"], ()]
-    with open_source(file, wanted, {**options, "last_line": "keep"}) as source:
-        assert isinstance(source, PolarsSource)
-        names, kinds = unique_names(source.columns), source.frame.collect_schema()
-        kept = [
-            i
-            for i, name in enumerate(source.columns)
-            if name.strip() and not kinds[slot(i)].is_nested()
-        ]
-        texts = (
-            pl.col(slot(i))
-            .cast(pl.String, strict=False)
-            .fill_null("")
-            .str.strip_chars()
-            .alias(names[i])
-            for i in kept
-        )
-        head = source.collect(source.frame.head(_SAMPLED).select(texts))
+    source = open_scan(file, wanted, {**options, "last_line": "keep"})
+    assert isinstance(source, PolarsScan)
+    names, kinds = unique_names(source.columns), source.frame.collect_schema()
+    kept = [
+        i
+        for i, name in enumerate(source.columns)
+        if name.strip() and not kinds[slot(i)].is_nested()
+    ]
+    texts = (
+        pl.col(slot(i))
+        .cast(pl.String, strict=False)
+        .fill_null("")
+        .str.strip_chars()
+        .alias(names[i])
+        for i in kept
+    )
+    head = source.collect(source.frame.head(_SAMPLED).select(texts))
     rows = [row for row in head.rows() if any(row)]
     columns = {column.name: column.filter(column != "").to_list() for column in head}
     return {

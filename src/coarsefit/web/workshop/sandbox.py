@@ -9,7 +9,7 @@ from coarsefit.errors import InputError, require_choice
 from coarsefit.inference.maximum import maximise
 from coarsefit.jobs import simulate as simulation
 from coarsefit.jobs.audit import audit
-from coarsefit.jobs.fit import Fit
+from coarsefit.jobs.rates import Fit
 from coarsefit.model.numbers import whole
 from coarsefit.model.reports import Reports
 from coarsefit.model.rules import Routing
@@ -78,7 +78,7 @@ def _highest_peaks(reports: Reports) -> list[float]:
         return []
     top = maximise(reports.cells)
     land = top.landscape
-    tied = land.position[land.peak & (land.value >= top.loglik[0] - 1e-8)]
+    tied = land.log_intensity[land.peak & (land.value >= top.loglik[0] - 1e-8)]
     return reports.cells.hidden.rate(tied).tolist() if top.identified[0] or top.several[0] else []
 
 

@@ -14,9 +14,9 @@ from charset_normalizer import from_bytes
 
 from coarsefit import limits
 from coarsefit.errors import InputError, quoted
-from coarsefit.tables.sources.headers import Wanted, header_row
-from coarsefit.tables.sources.sheets import TOTAL_HINTS, Sheet
-from coarsefit.tables.sources.source import slot
+from coarsefit.tables.scans.headers import Wanted, header_row
+from coarsefit.tables.scans.scan import Style, slot
+from coarsefit.tables.scans.sheets import TOTAL_HINTS, Sheet
 
 _HEAD_BYTES, _END_BYTES = 16_000_000, 1_000_000
 _SEPARATORS = ",;\t|"
@@ -68,7 +68,7 @@ def open_text(
         .str.contains("(?i)" + "|".join(TOTAL_HINTS))
         .any(),
         totals=options.get("totals"),
-        decimal_point=r"\." if separator == "," else _NEVER,
+        style=Style(r"\." if separator == "," else _NEVER),
     )
     if not ends_whole and _is_cut_off(rows, len(header), end):
         _settle_last_line(sheet, end.splitlines()[-1], options.get("last_line"))
@@ -181,7 +181,8 @@ def _plain_copy(path: Path, copy: Path, encoding: str, separator: str, name: str
         ) from None
     except csv.Error:
         raise InputError(
-            f'Row {number + 1:,} opens a quote (") that is never closed. Close or remove it.',
+            f"Row {number + 1:,} opens a quote that is never closed. Close or remove it.",
+            row=number + 1,
             option="file",
         ) from None
     return copy
@@ -198,8 +199,8 @@ def _settle_last_line(sheet: Sheet, line: str, choice: str | None) -> None:
     if choice is None:
         raise InputError(
             f"The last line, {quoted(line)}, stops short of the header's {len(sheet.columns)} "
-            "columns, so the file may have been cut off. Get the whole file, or add --last-line "
-            "skip to leave that line out, or --last-line keep to read it as it is.",
+            "columns, so the file may have been cut off. Get the whole file, or add `--last-line "
+            "skip` to leave that line out, or `--last-line keep` to read it as it is.",
             option="last-line",
         )
     if choice == "skip":

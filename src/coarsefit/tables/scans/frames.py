@@ -1,16 +1,19 @@
 """pandas, PyArrow, DuckDB, Dask and PySpark frames. Only the histogram leaves their engine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
+from coarsefit.arrays import Ints
 from coarsefit.errors import InputError
-from coarsefit.tables.sources.source import ROWS, Source, first_among, slot
+from coarsefit.tables.scans.scan import ROWS, Field, PolarsScan, Scan, Tally, slot
 
 
-class FrameSource(Source):
+class FrameScan(Scan):
     def __init__(self, data: Any) -> None:
         try:
             frame = nw.from_native(data)
@@ -26,23 +29,23 @@ class FrameSource(Source):
         self.name, self.columns = "dataframe", list(map(str, self._names))
         self.in_memory = isinstance(frame, nw.DataFrame)
 
-    def tally(self, columns: Sequence[int], merge: bool = True) -> pl.DataFrame:
-        chosen = self._select(columns)
-        if not merge:
-            return _to_polars(chosen if self.in_memory else chosen.collect()).with_columns(
-                pl.lit(1).alias(ROWS)
-            )
-        tally = chosen.group_by(list(map(slot, columns)), drop_null_keys=False).agg(
-            nw.len().alias(ROWS)
-        )
-        return _to_polars(tally if self.in_memory else tally.collect())
+    def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
+        chosen = self._select(sorted({field.column for field in fields}) or [0])
+        counted = chosen.with_columns(nw.lit(1).alias(ROWS))
+        if merge:
+            keys = chosen.collect_schema().names()
+            counted = chosen.group_by(keys, drop_null_keys=False).agg(nw.len().alias(ROWS))
+        cells = _to_polars(counted if self.in_memory else counted.collect())
 
-    def locate(self, cells: pl.DataFrame) -> tuple[int | None, int]:
-        if not self.in_memory:
-            return None, 0  # Rows that are spread over a cluster have no order.
-        keys = [key for key in cells.columns if key != ROWS]
-        rows = _to_polars(self._select([int(key[1:]) for key in keys])).with_row_index("row", 1)
-        return first_among(rows.cast(cells.select(keys).schema, strict=False), cells)
+        def tally_among(rows: pl.DataFrame) -> Tally:
+            return PolarsScan(self.name, self.columns, rows.lazy()).tally_of(cells)
+
+        def first_rows() -> Ints:
+            if not self.in_memory:  # Rows that are spread over several machines have no order.
+                return np.zeros(cells.height, dtype=np.int64)
+            return tally_among(_to_polars(chosen).cast(cells.drop(ROWS).schema)).first_rows()
+
+        return replace(tally_among(cells), first_rows=first_rows)
 
     def _select(self, columns: Sequence[int]) -> Any:
         schema = self._frame.collect_schema()

@@ -6,15 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from coarsefit.errors import InputError, quoted
+from coarsefit.errors import InputError, flag, quoted
 from coarsefit.model.numbers import exact
-from coarsefit.tables.options import comma_list, flag, pairs
-from coarsefit.tables.sources.source import PolarsSource
+from coarsefit.options import comma_list, pairs
+from coarsefit.tables.scans.scan import PolarsScan
 
 _NEED_A_FILE = ("report", "freq", "by", "where", "sheet", "pool_id", "retest")
 
 
-class Typed(PolarsSource):
+class Typed(PolarsScan):
     def place(self, row: int | None, column: str | None) -> str:
         option = "tally" if column in ("report", "freq") else column
         return f"Entry {row}" + (f" of --{option}" if option else "")
@@ -24,8 +24,8 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
     """The typed numbers as a small table, and the options that read it."""
     if ("tally" in options) == ("positives" in options or "pools" in options):
         raise InputError(
-            "Give the data in one way: a FILE, or --tally negative=21,positive=3, or --positives 3 "
-            "--pools 24.",
+            "Give the data in one way: a FILE, or `--tally negative=21,positive=3`, or "
+            "`--positives 3` with `--pools 24`.",
             option="file",
         )
     for name in _NEED_A_FILE:
@@ -52,7 +52,7 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
                 option=name,
             )
         values *= entries_given // len(values)
-    table = PolarsSource.of("", pl.DataFrame(columns))
+    table = PolarsScan.of("", pl.DataFrame(columns))
     rest = {name: value for name, value in options.items() if name != "tally"}
     return Typed(table.name, table.columns, table.frame, in_memory=True), rest | {
         name: name for name in columns

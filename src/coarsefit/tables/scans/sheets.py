@@ -1,13 +1,13 @@
 """Rows of text under a header, as people keep them: with blank rows, totals and stray cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.numbers import exact
-from coarsefit.tables.sources.source import ROWS, PolarsSource, count_rows, slot
+from coarsefit.tables.scans.scan import ROWS, Field, PolarsScan, Tally, slot
 
 _TOTAL_WORDS = "totals?|totale|totaal|totaux|sum|summe|suma|gesamt"
 TOTAL_LABEL = rf"(?i)^\W*((grand|sub|overall)[ -]?)?({_TOTAL_WORDS})\b|\btotals?\W*$"
@@ -15,26 +15,28 @@ TOTAL_HINTS = ("tota", "sum", "gesamt")  # Text with none of these has no totals
 
 
 @dataclass
-class Sheet(PolarsSource):
+class Sheet(PolarsScan):
     """`frame` has one more column than the header, which shows rows that are too long."""
 
     last_rows: Sequence[Sequence[str]] = ()  # The last two that are not blank.
     may_have_totals: bool = True
     totals: str | None = None
     left_out: dict[str, int] = field(default_factory=dict)
-    decimal_point: str = r"\."
-    typed_numbers: bool = False
     remarks: Sequence[str] = ()
     titles: Sequence[str] = ()  # The sheets of a workbook, with this one first.
 
-    def tally(self, columns: Sequence[int], merge: bool = True) -> pl.DataFrame:
+    def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
+        tally = self.tally_of(self._counted(sorted({f.column for f in fields}) or [0], merge))
+        return replace(tally, skipped=self.left_out, remarks=self.remarks)
+
+    def _counted(self, columns: Sequence[int], merge: bool) -> pl.DataFrame:
         keys = list(map(slot, columns))
         beyond = _filled(slot(len(self.columns)))
         totals = self._labelled_totals() if self.may_have_totals and self.totals != "keep" else None
         flags = [] if totals is None else [totals.alias("totals")]
         tally = self.collect(
             self.frame.group_by(*keys, *flags).agg(
-                count_rows(), pl.col(slot(len(self.columns))).count().alias("long")
+                pl.len().alias(ROWS), pl.col(slot(len(self.columns))).count().alias("long")
             )
         )
         if tally["long"].sum() and self.collect(self.frame.select(beyond.any())).item():
@@ -58,9 +60,6 @@ class Sheet(PolarsSource):
         return (
             tally if self.left_out.get("totals row") else self._without_bare_total(tally, columns)
         )
-
-    def skipped(self) -> dict[str, int]:
-        return self.left_out
 
     def _labelled_totals(self) -> pl.Expr:
         cells = [pl.when(_filled(slot(i))).then(slot(i)) for i in range(len(self.columns))]
@@ -91,8 +90,8 @@ class Sheet(PolarsSource):
     def _settle_totals(self, which: str) -> None:
         if self.totals is None:
             raise InputError(
-                f"{which} looks like a totals row, which would count pools twice. Add --totals "
-                "skip to leave such rows out, or --totals keep if they are data.",
+                f"{which} looks like a totals row, which would count pools twice. Add `--totals "
+                "skip` to leave such rows out, or `--totals keep` if they are data.",
                 option="totals",
             )
 
@@ -102,7 +101,9 @@ class Sheet(PolarsSource):
         blank = tally.filter(~filled)
         if blank.is_empty():
             return tally
-        real = self.frame.filter(self._any_filled() & ~filled).group_by(keys).agg(count_rows())
+        real = (
+            self.frame.filter(self._any_filled() & ~filled).group_by(keys).agg(pl.len().alias(ROWS))
+        )
         return pl.concat([tally.filter(filled), self.collect(real)])
 
     def _any_filled(self) -> pl.Expr:

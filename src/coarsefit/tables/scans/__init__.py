@@ -1,4 +1,4 @@
-"""Where rows come from. A source names its columns, and tallies some of them in its own engine."""
+"""Opening one file or dataframe as a scan, which tallies columns in its own engine."""
 
 import gzip
 import io
@@ -6,38 +6,42 @@ import os
 import shutil
 import sys
 import tempfile
+import weakref
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from coarsefit.errors import InputError, quoted
-from coarsefit.tables.sources.headers import Wanted
-from coarsefit.tables.sources.source import PolarsSource, Source
+from coarsefit.tables.scans.headers import Wanted
+from coarsefit.tables.scans.scan import PolarsScan, Scan
 
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-@contextmanager
-def open_source(data: object, wanted: Wanted, options: Mapping[str, Any]) -> Iterator[Source]:
+def open_scan(data: object, wanted: Wanted, options: Mapping[str, Any]) -> Scan:
     """The rows of a path, of `-` for standard input, of an open file or of a dataframe."""
-    if isinstance(data, Source):
-        yield data
-    elif isinstance(data, pl.DataFrame | pl.LazyFrame):
-        yield PolarsSource.of("dataframe", data)
-    elif isinstance(data, str | os.PathLike | io.IOBase):
-        with tempfile.TemporaryDirectory(prefix="coarsefit-") as scratch:
-            yield _open_file(data, Path(scratch), wanted, options)
-    else:
-        from coarsefit.tables.sources.frames import FrameSource
+    if isinstance(data, Scan):
+        return data
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return PolarsScan.of("dataframe", data)
+    if not isinstance(data, str | io.IOBase):
+        from coarsefit.tables.scans.frames import FrameScan
 
-        yield FrameSource(data)
+        return FrameScan(data)
+    scratch = tempfile.TemporaryDirectory(prefix="coarsefit-")
+    try:
+        scan = _open_file(data, Path(scratch.name), wanted, options)
+    except BaseException:
+        scratch.cleanup()
+        raise
+    weakref.finalize(scan, scratch.cleanup)
+    return scan
 
 
-def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, Any]) -> Source:
+def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, Any]) -> Scan:
     if isinstance(data, io.IOBase):
         name = Path(str(getattr(data, "name", "data"))).name
     else:
@@ -59,7 +63,7 @@ def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, A
     if not magic:
         raise InputError(f"{quoted(name, 200)} is empty: it has no rows at all.", option="file")
     if magic in (_ZIP, _OLD_EXCEL):
-        from coarsefit.tables.sources.workbooks import open_workbook
+        from coarsefit.tables.scans.workbooks import open_workbook
 
         return open_workbook(path, name, wanted, options)
     if "sheet" in options:
@@ -67,8 +71,8 @@ def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, A
             f"--sheet goes with a workbook, and {quoted(name, 200)} is not one.", option="sheet"
         )
     if magic == _PARQUET:
-        return PolarsSource.of(name, pl.scan_parquet(path, glob=False))
-    from coarsefit.tables.sources.texts import open_text
+        return PolarsScan.of(name, pl.scan_parquet(path, glob=False))
+    from coarsefit.tables.scans.texts import open_text
 
     return open_text(path, name, scratch, wanted, options)
 

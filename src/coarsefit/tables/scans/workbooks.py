@@ -13,9 +13,9 @@ import polars as pl
 from coarsefit import limits
 from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.model.rule import fold
-from coarsefit.tables.sources.headers import Wanted, header_row
-from coarsefit.tables.sources.sheets import Sheet
-from coarsefit.tables.sources.source import slot
+from coarsefit.tables.scans.headers import Wanted, header_row
+from coarsefit.tables.scans.scan import Style, slot
+from coarsefit.tables.scans.sheets import Sheet
 
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^>/]*><(?!/)')
 
@@ -47,8 +47,8 @@ def open_workbook(path: Path, name: str, wanted: Wanted, options: Mapping[str, A
         first_row=row + 2,
         last_rows=_texts(body.filter(pl.any_horizontal(pl.all().str.strip_chars() != "")).tail(2)),
         totals=options.get("totals"),
-        decimal_point=r"\.\d*[1-9]$",  # A real number is never written with a trailing 0.
-        typed_numbers=True,
+        # A real number is never written with a trailing 0.
+        style=Style(r"\.\d*[1-9]$", typed_numbers=True),
         titles=sorted(book.sheet_names, key=lambda other: other != title),
         remarks=[f"The rows are from the sheet {quoted(title)}."]
         if len(book.sheet_names) > 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from coarsefit.errors import InputError, listed, quoted, suggestion
+from coarsefit.errors import InputError, flag, listed, quoted, suggestion
 from coarsefit.model.rule import fold
 
 # The columns that a job needs. Each is a list of the names that would do.
@@ -43,8 +43,8 @@ def find_column(columns: Sequence[str], name: str, option: str) -> int:
     if len(found) > 1:
         raise InputError(
             f"There are {len(found)} columns called {quoted(name)}. Choose one by its place among "
-            f"them, as in --{option} {quoted(name + '#1')} or {quoted(name + '#2')}, or rename "
-            "one.",
+            f"them, as in `{flag(option)} {name}#1` or `{flag(option)} {name}#2`, or rename one.",
+            column=name,
             option=option,
         )
     if not found:
@@ -52,8 +52,9 @@ def find_column(columns: Sequence[str], name: str, option: str) -> int:
         joined = option == "by" and all(matches(columns, part) for part in name.split(","))
         hint = " For several columns, repeat --by." if joined else suggestion(name, known)
         raise InputError(
-            f"There is no column {quoted(name)} for --{option}.{hint} "
+            f"There is no column {quoted(name)} for {flag(option)}.{hint} "
             f"The columns are {listed(known, 20)}.",
+            value=name,
             option=option,
         )
     return found[0]

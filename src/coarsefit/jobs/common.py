@@ -1,7 +1,6 @@
-"""How every job takes its data, and states its settings."""
+"""What makes a function a job, and the settings and columns that jobs share."""
 
 import functools
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
@@ -9,7 +8,6 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 import numpy as np
 
 from coarsefit.arrays import Bools, Floats, Ints
-from coarsefit.errors import InputError
 from coarsefit.inference.methods import Method
 from coarsefit.jobs.results import Results
 from coarsefit.model.cells import Cells
@@ -18,8 +16,8 @@ from coarsefit.model.members import tests_of
 from coarsefit.model.numbers import positive
 from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.model.rule import Rule
-from coarsefit.tables.options import flag, given
-from coarsefit.tables.reading import read_with
+from coarsefit.options import declared, takes_options
+from coarsefit.tables.commands import storable
 
 P = ParamSpec("P")
 One = TypeVar("One", covariant=True)
@@ -40,24 +38,24 @@ class Job(Protocol[P, One, Many]):
 
 
 def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
-    """Have a job's results remember the command and the options that made them."""
-    defaults = {
-        name: parameter.default
-        for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.kind is parameter.KEYWORD_ONLY
-    }
-    command = function.__qualname__.replace("_", "-")
+    """Check a job's options, and have its results remember the command that made them."""
+    options = declared(function)
+    command = function.__name__.replace("_", "-")
     command = f"design {command}" if ".design." in function.__module__ else command
 
+    @takes_options
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> Table:
         results = function(*args, **kwargs)
+        table = results.table
         asked = {
             name: value
             for name, value in kwargs.items()
-            if not (isinstance(value, str | float | int | None) and value == defaults.get(name))
+            if name not in table.origin.options
+            and not (isinstance(value, str | float | int) and value == options[name].default)
         }
-        return replace(results, table=replace(results.table, command=command, asked=asked))
+        table = replace(table, command=command, asked=storable(asked), declarations=options)
+        return replace(results, table=table)
 
     return run
 
@@ -70,7 +68,7 @@ def job(
     def wrap(function: Callable[Concatenate[Any, P], Table]) -> Job[P, Single, Table]:
         tabled = recorded(function)
 
-        @functools.wraps(function)
+        @functools.wraps(tabled)
         def run(data: Any = None, /, *args: P.args, **kwargs: P.kwargs) -> Any:
             results = tabled(data, *args, **kwargs)
             grouped = results.table.groups.keys or (
@@ -81,29 +79,6 @@ def job(
         return cast(Job[P, Single, Table], run)
 
     return wrap
-
-
-def gather(data: object, options: Mapping[str, Any], **further: str | None) -> Recorded:
-    """The reports, grouped also by the columns that the job's own options name."""
-    columns, options = {o: name for o, name in further.items() if name is not None}, given(options)
-    if not isinstance(data, Recorded):
-        return read_with(data, options, columns)
-    for option in options:
-        raise InputError(
-            f"These reports are already read. Give {option}= to cf.read instead.", option=option
-        )
-    missing = {option: name for option, name in columns.items() if name not in data.groups.keys}
-    if not missing:
-        return data
-    if data.origin.data is None:
-        option = next(iter(missing))
-        raise InputError(
-            f"{flag(option)} names a column, and these reports have none to go back to. Give the "
-            "file or dataframe.",
-            option=option,
-        )
-    again = read_with(data.origin.data, data.origin.options, columns)
-    return again if again.rule == data.rule else again.coarsen(data.rule)
 
 
 def split_off(data: Recorded, *columns: str | None) -> tuple[Recorded, Ints]:

@@ -1,0 +1,99 @@
+"""The table of fitted rates, on which several jobs build."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coarsefit.arrays import Floats
+from coarsefit.inference import fitting
+from coarsefit.inference.dilution import adjusted_and_rarity
+from coarsefit.inference.fitting import STATUSES, estimate
+from coarsefit.inference.methods import Method
+from coarsefit.jobs.common import (
+    note_lists,
+    settings_of,
+    tallies,
+)
+from coarsefit.jobs.results import Result, Results
+from coarsefit.model.hidden import POISSON
+from coarsefit.model.reports import Recorded
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import fit as fit_view
+from coarsefit.views.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_RARE = 0.01
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Fit(Result):
+    """One group's estimate. None stands for a value that is undefined."""
+
+    pools: int
+    positives: int | None
+    trials: int | None
+    rate: float | None
+    low: float | None
+    high: float | None
+    loglik: float | None
+    status: str
+    notes: tuple[str, ...]
+    # For amounts.
+    adjusted: float | None = None
+    rarity: float | None = None
+    one_in: float | None = None
+    one_in_low: float | None = None
+    one_in_high: float | None = None
+    # With `cluster`.
+    clusters: int | None = None
+    icc: float | None = None
+    design_effect: float | None = None
+
+
+class Rates(Results[Fit]):
+    row_type = Fit
+
+    def view(self) -> View:
+        return fit_view.view(self.table)
+
+    def draw(self) -> "Figure":
+        from coarsefit.plots.estimates import plot_fits
+
+        return plot_fits(self.table)
+
+
+def fit_reports(data: Recorded, method: Method, per: float, like: str | None = None) -> Rates:
+    cells, found = data.cells, estimate(data.cells, method)
+    rates, flags = np.array([found.rate, found.low, found.high]), dict(found.notes)
+    more: dict[str, Floats] = {}
+    if cells.hidden is POISSON:
+        adjusted, rarity = adjusted_and_rarity(cells)
+        more |= {"adjusted": adjusted * per, "rarity": rarity}
+        flags["rare-outcome"] = (rarity < _RARE) & (np.diff(cells.strata.starts) <= 6)
+    if cells.hidden is POISSON or like == "elda":
+        with np.errstate(divide="ignore"):
+            more |= dict(zip(("one_in", "one_in_high", "one_in_low"), 1 / rates, strict=True))
+    columns = (
+        rate_columns(
+            data, rates * per, found.loglik, [STATUSES[s] for s in found.status.tolist()], flags
+        )
+        | more
+    )
+    settings = settings_of(cells.rule, method, per, like=like)
+    return Rates(ResultTable(settings, data.groups, columns, data.origin), [cells])
+
+
+def rate_columns(
+    data: Recorded, rates: Floats, loglik: Floats, status: list[str], flags: Any
+) -> dict[str, Any]:
+    rate, low, high = fitting.tidy(rates)
+    values = {"rate": rate, "low": low, "high": high, "loglik": loglik}
+    return {
+        **tallies(data.cells),
+        **values,
+        "status": status,
+        "notes": note_lists(flags, len(status)),
+    }

@@ -1,0 +1,161 @@
+"""What every opened table offers: its columns, and a tally of some of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from coarsefit.arrays import Floats, Ints
+from coarsefit.errors import InputError, quoted
+from coarsefit.lazy import Lazy
+
+ROWS, ROW = "rows", "row"  # Beside the columns c0, c1, ...: how many rows, and the first one.
+
+
+def slot(column: int) -> str:
+    """A column's name inside a query, where users' names could collide or be taken for patterns."""
+    return f"c{column}"
+
+
+class Field(NamedTuple):
+    """A column that an option names, or one part of the dates in it."""
+
+    column: int
+    option: str
+    part: str = ""
+
+
+class Style(NamedTuple):
+    """How a file writes its numbers."""
+
+    # Text that matches this has a decimal point, though `1.500` could be thousands.
+    decimal_point: str = r"\."
+    # Whether that is certain, because the program that saved the file wrote the number.
+    typed_numbers: bool = False
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The distinct rows of some columns. `count` is how many rows each stands for."""
+
+    cells: Mapping[int, pl.Series]
+    count: Floats
+    first_rows: Callable[[], Ints]  # 0 where unknown. It is slow, and only a message needs it.
+    style: Style
+    skipped: Mapping[str, int] = field(default_factory=dict)  # Rows left out, by reason.
+    remarks: Sequence[str] = ()
+
+    def sorted(self) -> "Tally":
+        """In an order that is the same on every run, so that sums of floats are too."""
+        frame = pl.DataFrame(list(self.cells.values()))
+        order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
+        return replace(
+            self,
+            cells={column: cells[order] for column, cells in self.cells.items()},
+            count=self.count[order],
+            first_rows=lambda: self.first_rows()[order],
+        )
+
+
+class Scan(ABC):
+    name: str
+    columns: Sequence[str]
+    in_memory = False
+
+    @abstractmethod
+    def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
+        """Without `merge`, equal rows stay apart and in their order."""
+
+    def place(self, row: int | None, column: str | None) -> str:
+        """How a message begins that is about one row, or one of its cells."""
+        where = "A row" if row is None else f"Row {row:,}"
+        return where if column is None else f"{where}, column {quoted(column)}"
+
+
+@dataclass
+class PolarsScan(Scan):
+    name: str
+    columns: Sequence[str]
+    frame: pl.LazyFrame  # Its columns are named by `slot`.
+    first_row: int = 1
+    in_memory: bool = field(default=False, kw_only=True)
+    style: Style = field(default=Style(), kw_only=True)
+
+    @classmethod
+    def of(cls, name: str, frame: pl.DataFrame | pl.LazyFrame) -> "PolarsScan":
+        try:
+            columns = frame.collect_schema().names()
+        except pl.exceptions.PolarsError as error:
+            raise unreadable(name, error) from None
+        slotted = frame.lazy().select(pl.nth(i).alias(slot(i)) for i in range(len(columns)))
+        return cls(name, columns, slotted, in_memory=isinstance(frame, pl.DataFrame))
+
+    def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
+        keys = slots(fields)
+        if merge:
+            return self.tally_of(self.collect(self.frame.group_by(keys).agg(pl.len().alias(ROWS))))
+        return self.tally_of(self.collect(self.frame.select(*keys, pl.lit(1).alias(ROWS))))
+
+    def tally_of(self, counted: pl.DataFrame) -> Tally:
+        keys = counted.drop(ROWS)
+
+        def first_rows() -> Ints:
+            numbered = self.frame.select(keys.columns).with_row_index(ROW, self.first_row)
+            first = self.collect(numbered.group_by(keys.columns).agg(pl.col(ROW).min()))
+            found = keys.join(first, keys.columns, "left", nulls_equal=True, maintain_order="left")
+            return found[ROW].fill_null(0).to_numpy().astype(np.int64)
+
+        cells = {int(column.name[1:]): column for column in keys}
+        count = counted[ROWS].to_numpy().astype(np.float64)
+        return Tally(cells, count, Lazy(first_rows), self.style)
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        try:
+            return query.collect(engine="in-memory" if self.in_memory else "streaming")
+        except pl.exceptions.PolarsError as error:
+            raise unreadable(self.name, error) from None
+
+
+@dataclass
+class Kept(Scan):
+    """The columns that reports hold on to, so that their file is never read again."""
+
+    name: str
+    columns: Sequence[str]
+    kept: Tally
+
+    @classmethod
+    def of(cls, scan: Scan, tally: Tally, numbered: bool) -> "Kept":
+        rows = tally.first_rows() if numbered else np.zeros(len(tally.count), dtype=np.int64)
+        return cls(scan.name, scan.columns, replace(tally, first_rows=rows.copy))
+
+    def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
+        for each in fields:
+            if each.column not in self.kept.cells:
+                name = self.columns[each.column].strip()
+                raise InputError(
+                    f"These reports did not keep the column {quoted(name)}. Give cf.read "
+                    f"`--keep {name}`, or give the file itself.",
+                    option=each.option,
+                    column=name,
+                )
+        return self.kept
+
+
+def slots(fields: Sequence[Field]) -> list[str]:
+    return [slot(column) for column in sorted({each.column for each in fields}) or [0]]
+
+
+def unreadable(name: str, error: Exception) -> InputError:
+    cause = str(error).strip().partition("\n")[0]
+    hint = ""
+    if "utf" in cause.lower():
+        cause = "its later rows are not UTF-8 text"
+        hint = " Name its encoding, like `--encoding cp1252`."
+    elif "CSV malformed" in cause or "escaped" in str(error) or "could not parse" in cause:
+        cause = "it has a stray or unclosed quotation mark"
+        hint = " Remove or close it."
+    return InputError(f"Cannot read {quoted(name, 200)}: {cause.rstrip('.')}.{hint}", option="file")
