@@ -23,7 +23,7 @@ COMMANDS = (
 
 _HOMES = {
     "errors": ("InputError",),
-    "model.rule": ("Rule",),
+    "model.rule": ("Band", "Rule"),
     "model.rules": ("Alarm", "Bins", "Count", "Routing", "Table", "Threshold"),
     "model.reports": ("GroupedReports", "Reports"),
     "tables.reading": ("read",),
@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from coarsefit.jobs.simulate import simulate
     from coarsefit.jobs.vector_index import VectorIndex, VectorIndices, vector_index
     from coarsefit.model.reports import GroupedReports, Reports
-    from coarsefit.model.rule import Rule
+    from coarsefit.model.rule import Band, Rule
     from coarsefit.model.rules import Alarm, Bins, Count, Routing, Table, Threshold
     from coarsefit.tables.reading import read
     from coarsefit.tables.rule_files import load_rule
@@ -77,6 +77,7 @@ __all__ = [
     "Alarm",
     "Audit",
     "Audits",
+    "Band",
     "Bins",
     "Check",
     "Checks",

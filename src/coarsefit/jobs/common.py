@@ -12,7 +12,7 @@ from coarsefit.inference.methods import Method
 from coarsefit.jobs.results import Results
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
-from coarsefit.model.members import tests_of
+from coarsefit.model.members import tests_of, validations_of
 from coarsefit.model.numbers import positive
 from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.model.rule import Rule
@@ -121,6 +121,9 @@ def settings_of(rule: Rule, method: Method | None, per: float, **more: object) -
                 prefix + name: float(v)
                 for name, v in zip(("sensitivity", "specificity"), test.accuracy, strict=True)
             }
+    if validations := validations_of(rule):
+        settings |= {f"{name}_counts": str(counts) for name, counts in validations.items()}
+        settings["accuracy"] = "taken as known"
     return settings | {name: value for name, value in more.items() if value is not None}
 
 

@@ -66,10 +66,20 @@ class RuleOptions(TypedDict, total=False):
         ),
     ]
     sensitivity: Annotated[
-        Share, _rule("Sensitivity", "The chance that a truly positive pool tests positive.")
+        Share,
+        _rule(
+            "Sensitivity",
+            "The chance that a truly positive pool tests positive, or the counts of a "
+            "validation study, such as 45/50.",
+        ),
     ]
     specificity: Annotated[
-        Share, _rule("Specificity", "The chance that a truly negative pool tests negative.")
+        Share,
+        _rule(
+            "Specificity",
+            "The chance that a truly negative pool tests negative, or the counts of a "
+            "validation study, such as 45/50.",
+        ),
     ]
 
 

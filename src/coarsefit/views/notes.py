@@ -167,9 +167,9 @@ def table_legend(table: ResultTable) -> dict[str, str]:
 
 def rule_name(settings: Mapping[str, Any]) -> str:
     errors = [
-        f"{name.replace('_', ' ')} {short(settings[name], 10)}"
+        f"{name.replace('_', ' ')} {settings.get(f'{name}_counts') or short(settings[name], 10)}"
         for name in ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
-        if name in settings
+        if name in settings or f"{name}_counts" in settings
     ]
     return f"{settings['rule']}" + (f" ({', '.join(errors)})" if errors else "")
 
@@ -180,4 +180,9 @@ def account(table: ResultTable, spelling: Spelling = as_flag) -> list[str]:
         f"Skipped {rows:,} row{'s' if rows != 1 else ''}: {reason}."
         for reason, rows in table.origin.skipped
     ]
+    if table.settings.get("accuracy") == "taken as known":
+        skipped.append(
+            "The validation counts were taken as known accuracies here, so these results leave "
+            "out their uncertainty. Only fit, compare and regress allow for it."
+        )
     return [worded(line, spelling) for line in (*skipped, *table.origin.remarks)]
