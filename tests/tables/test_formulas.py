@@ -5,6 +5,7 @@ import math
 import pickle
 import random
 import time
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -206,6 +207,47 @@ def test_a_part_of_a_date_in_an_interaction():
     spelled = cf.regress(MOSQUITOES, formula="~ species:epiweek(date)")
     assert spelled[1].term == "species[Culex pipiens]:date:epiweek"
     assert spelled.loglik == cf.regress(MOSQUITOES, formula="~ species:date:epiweek").loglik
+
+
+def rising(days):
+    positives = np.linspace(2, 20, len(days)).round()
+    return pl.DataFrame({"date": days, "positive": positives})
+
+
+def trend(frame, formula):
+    return cf.regress(frame, size=10, pools=40, positives="positive", formula=formula)
+
+
+@pytest.mark.parametrize("part", ["epiweek", "week"])
+@pytest.mark.parametrize(
+    ("first", "fortnights"),
+    [(date(2023, 12, 5), 4), (date(2020, 12, 1), 6), (date(2023, 7, 4), 26)],
+    ids=["short", "53 weeks", "whole year"],
+)
+def test_weeks_count_on_through_new_year(part, first, fortnights):
+    frame = rising([first + timedelta(14 * i) for i in range(fortnights)])
+    weekly, daily = trend(frame, f"~ date:{part}"), trend(frame, "~ date:day")
+    assert weekly[1].estimate == close(7 * daily[1].estimate, 1e-6)
+    assert "runs through New Year" in str(weekly)
+    for day in frame["date"]:
+        new = {"date": [day]}
+        assert weekly.predict(new)[0].rate == close(daily.predict(new)[0].rate, 1e-6)
+
+
+def test_southern_seasons_line_up_and_northern_ones_keep_their_numbers():
+    def seasons(months):
+        return pl.concat(
+            rising([date(year + month // 12, month % 12 + 1, 15) for month in months])
+            for year in (2021, 2022)
+        )
+
+    southern, northern = seasons(range(10, 15)), seasons(range(4, 9))
+    south, north = trend(southern, "~ date:month"), trend(northern, "~ date:month")
+    assert south[1].estimate == close(north[1].estimate, 1e-6)
+    assert south[0].estimate == close(north[0].estimate - 6 * north[1].estimate, 1e-6)
+    assert "starts again each year" in str(north)
+    january = trend(southern, "~ I(date:month == 1)")
+    assert january[1].estimate == close(trend(northern, "~ I(date:month == 7)")[1].estimate, 1e-6)
 
 
 def test_a_spline_predicts_past_its_range_with_a_note():

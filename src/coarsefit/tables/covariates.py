@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -24,6 +23,7 @@ from coarsefit.tables.pools import read_groups, read_pools
 from coarsefit.tables.reading import layout_of, require_some, roster_of
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
+from coarsefit.tables.seasons import IN_A_YEAR, part_number, season_start
 from coarsefit.tables.source import companion
 from coarsefit.tables.table import OpenTable, open_table
 
@@ -67,8 +67,9 @@ def read_observations(
     roster = roster_of(rows, layout)
     found, row = roster.members() if roster else read_pools(rows, layout)
     covariates = {}
+    starts = {name: _season_start(rows, field, name, formula) for name, field in fields.items()}
     for name, field in fields.items():
-        values, missing = _covariate(rows, field, formula.is_label(name) or None)
+        values, missing = _covariate(rows, field, formula.is_label(name) or None, starts[name])
         covariates[name] = values
         if isinstance(values, Key) and values.dated and not formula.is_label(name):
             rows.remarks.append(
@@ -94,6 +95,7 @@ def read_observations(
     if len(row) != len(rows.live) or (np.diff(row) != 1).any():
         covariates = {name: values.take(row) for name, values in covariates.items()}
     terms = Terms(formula, covariates, weight, outcomes.reactive)
+    terms.season_starts = starts
     rows.remarks += terms.remarks
     matrix = _finite_matrix(terms, covariates, rows, row)
     return Observations(
@@ -128,7 +130,7 @@ def read_new_rows(
     live = np.flatnonzero(rows.live)
     covariates, keys = {}, {}
     for name, field in fields.items():
-        values, missing = _covariate(rows, field, name in terms.levels)
+        values, missing = _covariate(rows, field, name in terms.levels, terms.season_starts[name])
         rows.refuse(missing, field, lambda _: "a row to predict for needs every covariate.")
         if isinstance(values, Key):
             values = _known_levels(rows, field, values, terms.levels[name])
@@ -137,11 +139,37 @@ def read_new_rows(
     return Groups(keys, len(live)), covariates, _finite_matrix(terms, covariates, rows, live)
 
 
-def _covariate(rows: Rows, field: Field, is_label: bool | None) -> tuple[Floats | Key, Bools]:
+def _season_start(rows: Rows, field: Field, name: str, formula: Formula) -> float:
+    """Weeks and months that wrap round at New Year would turn a rise into a fall."""
+    if field.part not in IN_A_YEAR or not formula.is_quantity(name):
+        return 0
+    key = rows.key(field)
+    labels = [label for i in np.unique(key.index[rows.live]) if (label := key.labels[i])]
+    if len({label[:4] for label in labels}) < 2:
+        return 0
+    start = season_start(labels, field.part)
+    if start:
+        first = "January is 13" if field.part == "month" else "week 1 is 53 or 54"
+        rows.remarks.append(
+            f"The season runs through New Year, so {quoted(name)} counts on: {first}."
+        )
+    elif not any(variable.lower().endswith("year") for variable in formula.variables):
+        rows.remarks.append(
+            f"{quoted(name)} starts again each year, so it gives the place in the season. For a "
+            f"trend over the years, use {rows.name(field)}:day."
+        )
+    return start
+
+
+def _covariate(
+    rows: Rows, field: Field, is_label: bool | None, start: float
+) -> tuple[Floats | Key, Bools]:
     """A column's values, and where they are missing. By default, what is not numbers is labels."""
     if field.part:
         key = rows.key(field)
-        numbers = np.array([_part_number(label, field.part) for label in key.labels])[key.index]
+        numbers = np.array([part_number(label, field.part, start) for label in key.labels])[
+            key.index
+        ]
         if not is_label:
             return numbers, np.isnan(numbers)
         distinct, index = np.unique(numbers, return_inverse=True)
@@ -160,14 +188,6 @@ def _covariate(rows: Rows, field: Field, is_label: bool | None) -> tuple[Floats 
             ids or dated or rows.count[given & numeric].sum() < 0.5 * rows.count[given].sum()
         )
     return rows.key(field) if is_label else rows.numbers(field, given), missing
-
-
-def _part_number(label: str, part: str) -> float:
-    if not label:
-        return np.nan
-    if part == "day":
-        return float((date.fromisoformat(label) - date(1970, 1, 1)).days)
-    return float(label if part == "year" else label[-2:])
 
 
 def _known_levels(rows: Rows, field: Field, key: Key, levels: list[str]) -> Key:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from coarsefit import limits
 from coarsefit.errors import quoted
-from coarsefit.tables.formulas.expressions import Call, Column, Expression, refusal
+from coarsefit.tables.formulas.expressions import Call, Column, Expression, Operation, refusal
 from coarsefit.tables.formulas.parsing import Interacts, Parser
 
 FORMULA_LENGTH = 10_000
@@ -58,6 +58,19 @@ class Formula:
             for factor in self.factors
             if variable in factor.columns()
         )
+
+    def is_quantity(self, variable: str) -> bool:
+        """Whether a variable's size counts anywhere, and not just the class that it falls in."""
+        return any(_is_quantity(variable, factor) for factor in self.factors)
+
+
+def _is_quantity(variable: str, expression: Expression) -> bool:
+    match expression:
+        case Column():
+            return expression.text == variable
+        case Call(function="C") | Operation(is_condition=True):
+            return False
+    return any(_is_quantity(variable, operand) for operand in expression.operands)
 
 
 def term_name(term: Term) -> str:

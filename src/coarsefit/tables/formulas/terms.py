@@ -33,6 +33,7 @@ class Terms:
         """`reactive` marks the rows whose pool is positive."""
         self.formula = formula
         self.remarks: list[str] = []
+        self.season_starts: dict[str, float] = {}  # Of weeks or months that run through New Year.
         self.levels = {
             name: [values.labels[i] for i in np.flatnonzero(np.bincount(values.index)).tolist()]
             for name, values in covariates.items()
