@@ -1,51 +1,44 @@
 """`vector_index`: infected mosquitoes per trap-night, summed over species."""
 
-from collections.abc import Mapping
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 
-from coarsefit.arrays import Floats, Ints, max_by, sum_by
-from coarsefit.errors import InputError, listed
-from coarsefit.inference.fitting import AT_LIMIT, estimate
-from coarsefit.inference.methods import choose
-from coarsefit.inference.weighted_sum import weighted_sum
+from coarsefit.arrays import Ints, sum_by
+from coarsefit.errors import InputError, quoted
+from coarsefit.inference.methods import Method, choose
+from coarsefit.inference.vector_index import Indices, vector_indices
 from coarsefit.jobs.common import job, note_lists, scale, settings_of, tallies
 from coarsefit.jobs.options import Estimator, Interval, Level, Like, Per
 from coarsefit.jobs.results import Result, Results
-from coarsefit.model.groups import Groups
-from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.reports import Recorded
 from coarsefit.model.rule import fold
 from coarsefit.options import Option, several
-from coarsefit.tables.effort import Catch, Effort, read_catches
-from coarsefit.tables.labels import label_key
-from coarsefit.tables.layout import open_layout
-from coarsefit.tables.options import Names, ReadOptions
-from coarsefit.tables.reading import reports_of
+from coarsefit.tables.conditions import conditions
+from coarsefit.tables.effort import Effort
+from coarsefit.tables.options import Names, Pairs, ReadOptions
 from coarsefit.tables.results import ResultTable
-from coarsefit.tables.rows import Rows
-from coarsefit.views import notes
+from coarsefit.tables.trapping import TrappedPools, read_trapped_pools
 from coarsefit.views import vector_index as vector_index_view
 from coarsefit.views.view import View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_METHOD = (
-    "The limits combine each species' {} limits by adding their distances in squares. They "
-    "take the species as independent, the numbers caught as known, and the tested pools as "
-    "typical of the catch."
-)
+SPECIES = 500
+
+_SPECIES_COLUMNS = ("abundance", "rate", "vector_index")
 
 
 class SpeciesIndex(NamedTuple):
     species: str
     caught: float
-    abundance: float
+    abundance: float | None
     rate: float | None
+    vector_index: float | None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -73,6 +66,31 @@ class VectorIndices(Results[VectorIndex]):
         from coarsefit.plots.estimates import plot_fits
 
         return plot_fits(self.table, "vector_index")
+
+
+class _SpeciesTable(ResultTable):
+    """JSON keeps the list of species. A spreadsheet gets ordinary columns for each."""
+
+    def to_polars(self) -> pl.DataFrame:
+        columns = dict(self.columns)
+        entries = columns.pop("species")
+        if self.settings["species"] in self.groups.keys:
+            own = [vector_index_view.abundance_and_rate(each) for each in entries]
+            for name in ("abundance", "rate"):
+                columns[name] = np.array([each[name] for each in own], dtype=np.float64)
+        else:
+            # A species that a group did not catch adds 0, provided that its traps were set.
+            nothing = np.where(columns["nights"] > 0, 0.0, np.nan)
+            for label in sorted({one.species for each in entries for one in each}, key=fold):
+                for name in _SPECIES_COLUMNS:
+                    columns[f"{name}_{label}"] = nothing * (np.nan if name == "rate" else 1)
+            for row, each in enumerate(entries):
+                for one in each:
+                    for name in _SPECIES_COLUMNS:
+                        columns[f"{name}_{one.species}"][row] = getattr(one, name)
+        for last in ("status", "notes"):
+            columns[last] = columns.pop(last)
+        return ResultTable.to_polars(replace(self, columns=columns))
 
 
 @job(VectorIndex)
@@ -114,6 +132,33 @@ def vector_index(
             "Number caught", "The column of the catches that holds the numbers caught.", "column"
         ),
     ] = "caught",
+    catches_where: Annotated[
+        Pairs,
+        Option(
+            "Filter for abundance",
+            "Take abundance and nights only from rows with COL=VALUE. Rates still use all pools.",
+            repeats=True,
+        ),
+    ] = None,
+    roster: Annotated[
+        Any,
+        Option(
+            "Roster of traps",
+            "A table of all traps that were set, with their nights, even if they caught nothing.",
+            "table",
+        ),
+    ] = None,
+    fixed_catch: Annotated[
+        bool,
+        Option(
+            "Take the catch as known",
+            "Leave the variation of the catch between collections out of the limits.",
+            "switch",
+        ),
+    ] = False,
+    overall: Annotated[
+        bool, Option("Overall", "Add a row for all values of the last --by together.", "switch")
+    ] = False,
     estimator: Estimator = None,
     interval: Interval = None,
     level: Level = 0.95,
@@ -123,131 +168,106 @@ def vector_index(
 ) -> VectorIndices:
     """Estimate infected mosquitoes per trap-night.
 
-    Each group's sum over `species` of the number caught per trap-night times the rate.
-
-    `nights` is for each collection, which the `trap` columns tell apart; `total_nights` is for a
-    whole group. They are columns of `catches` if that table is given, and otherwise of `data`.
-    With the species among `by`, each has a row of its own.
+    This is each group's sum over `species` of the number caught per trap-night times the rate. The
+    rate is Firth's estimate, unless `estimator` or `like` chooses another. With the species among
+    `by`, each has a row of its own.
     """
-    method, per = choose(estimator, interval, level, like=like), scale(per)
-    reading: dict[str, Any] = dict(options)
-    if (nights is None) == (total_nights is None) or (trap and nights is None):
-        raise InputError(
-            "Effort is never guessed. Give either --nights (for each collection, with --trap "
-            "naming the columns that tell collections apart) or --total-nights (for each group).",
-            option="nights",
-        )
-    if isinstance(data, Recorded) or data is None or "pool_id" in reading:
+    method = choose(estimator or (None if like else "firth"), interval, level, like=like)
+    per = scale(per)
+    if isinstance(data, Recorded) or data is None or "pool_id" in options:
         raise InputError(
             "vector-index needs a file or dataframe with one row for each pool.", option="file"
         )
-    by = several(reading.get("by"))
-    apart = [name for name in by if fold(name) == fold(species)]
-    species, reading["by"] = [*apart, species][0], [name for name in by if name not in apart]
+    shown = [str(name) for name in several(options.get("by"))]
+    species = next((name for name in shown if fold(name) == fold(species)), species)
+    by = [name for name in shown if name != species]
     effort = Effort(
-        species, total_nights if nights is None else nights, several(trap), nights is None
+        species=species,
+        by=by,
+        nights=nights,
+        trap=several(trap),
+        total_nights=total_nights,
+        catches_where=conditions(catches_where),
+        has_roster=roster is not None,
     )
-    reports, catch = _read(data, reading, effort, from_pools=catches is None)
-    catch = catch or read_catches(catches, caught, effort, reports.origin.options)
-    pairs, tested_at, caught_at = _joined(reports.groups, catch.groups)
-    cells, number, night = (
-        reports.cells.merged(tested_at, pairs.count),
-        *np.full((2, pairs.count), np.nan),
-    )
-    number[caught_at], night[caught_at] = catch.caught, catch.nights
-    names, trials = np.array(pairs.names()), cells.total(cells.size)
-    for bad, fault in (
-        (np.isnan(number) & (trials > 0), "These have tested pools but no row in --catches"),
-        (number < trials, "More were tested than --catches says were caught for"),
-    ):
-        if bad.any():
-            raise InputError(
-                f"{fault}: {listed(names[bad])}. Correct the tables, or use --where.",
-                option="catches",
-            )
-
-    groups, group = pairs.without(species)
-    number, night = np.nan_to_num(number), max_by(group, np.nan_to_num(night), groups.count)
-    if apart:  # Each species has a row, over all the nights of its group.
-        groups, group, night = pairs, np.arange(pairs.count), night[group]
-    abundance, fits = number / np.maximum(night[group], 1e-300), estimate(cells, method)
-    index = weighted_sum(group, groups.count, abundance, fits, cells.hidden)
-    index[:, night == 0] = np.nan
-    untested = (number > 0) & (trials == 0)
-    flags = {
-        note: sum_by(group, marked, groups.count) > 0
-        for note, marked in {
-            **fits.notes,
-            "untested-species": untested,
-            "all-positive-species": fits.status == AT_LIMIT,
-        }.items()
-    }
-    status = np.select(
-        [
-            flags["untested-species"] | (night == 0),
-            np.isnan(index[0]),
-            flags["all-positive-species"],
-            index[0] == 0,
-        ],
-        ["no-data", "not-identified", "at-limit", "at-zero"],
-        "ok",
-    )
-    columns = {
-        "nights": night,
-        "caught": sum_by(group, number, groups.count),
-        **tallies(cells.merged(group, groups.count)),
-        **dict(zip(("vector_index", "low", "high"), index * per, strict=True)),
-        "species": _by_species(
-            pairs, species, group, groups.count, np.array([number, abundance, fits.rate * per])
-        ),
-        "status": status.tolist(),
-        "notes": note_lists(flags, groups.count),
-    }
-    remarks = [f"Caught but not tested: {listed(names[untested])}."] if untested.any() else []
-    origin = reports.origin.remarking(*catch.remarks, *remarks)
-    origin = replace(origin, options={**origin.options, "by": by} if by else origin.options)
-    words = _METHOD.format(notes.INTERVALS[method.interval])
-    settings = settings_of(cells.rule, method, per, like=like, species=species) | {"method": words}
-    return VectorIndices(ResultTable(settings, groups, columns, origin))
-
-
-def _read(
-    data: object, options: Mapping[str, Any], effort: Effort, from_pools: bool
-) -> tuple[Recorded, Catch | None]:
-    """The pools by group and species; and the catch, if that is simply what the pools held."""
-    layout = open_layout(data, options, [effort.species, *(effort.trap if from_pools else ())])
-    if layout.hidden is not BINOMIAL:
-        raise InputError("The vector index counts individuals, so it needs --size.", option="size")
-    species = layout.further(effort.species, "species")
-    nights, traps = effort.fields(layout.table) if from_pools else (0.0, {})
-    rows = layout.rows([species, *traps.values(), nights])
-
-    def held(rows: Rows) -> Floats:
-        each = rows.numbers(layout.roles.get("pools", layout.roles.get("freq", 1.0)))
-        return np.maximum(np.nan_to_num(rows.numbers(layout.roles["size"]) * each), 0)
-
-    catch = effort.catch(layout.table, rows, layout.by, held, False) if from_pools else None
-    return reports_of(rows, layout, {**layout.by, effort.species: species}), catch
-
-
-def _joined(first: Groups, second: Groups) -> tuple[Groups, Ints, Ints]:
-    """The groups of either, matched as labels are, and where each one's groups are among them."""
-    keys, rows = {}, first.count + second.count
-    for name, key in first.keys.items():
-        texts = pl.Series([*key.texts(), *second.keys[name].texts()], dtype=pl.String)
-        keys[name] = label_key(
-            texts, np.arange(rows), np.r_[np.ones(first.count), np.zeros(second.count)], key.dated
+    trapped = read_trapped_pools(data, {**options, "by": by}, effort, catches, caught, roster)
+    count = len(np.unique(trapped.pairs.keys[species].index))
+    if count > SPECIES:
+        raise InputError(
+            f"{quoted(species)} has {count:,} different species, past the limit of {SPECIES}.",
+            option="species",
         )
-    groups, place = Groups.of_rows(keys, rows)
-    return groups, place[: first.count], place[first.count :]
+
+    table = _indices(trapped, species in shown, method, fixed_catch, per)
+    interval_used = table.settings["interval"]
+    origin = trapped.origin
+    if overall:
+        table = _with_overall(table, trapped, shown, method, fixed_catch, per)
+        if shown[-1] != species:
+            origin = origin.remarking(
+                f"In the row for all, the nights of every {quoted(shown[-1])} are added up."
+            )
+    settings = settings_of(trapped.cells.rule, method, per, like=like, species=species)
+    settings["interval"] = interval_used
+    settings["method"] = vector_index_view.method(settings, fixed_catch)
+    return VectorIndices(_SpeciesTable(settings, table.groups, table.columns, origin))
 
 
-def _by_species(
-    pairs: Groups, column: str, group: Ints, groups: int, values: Floats
+def _indices(
+    trapped: TrappedPools, by_species: bool, method: Method, fixed_catch: bool, per: float
+) -> ResultTable:
+    groups, group = trapped.pairs.without(trapped.species)
+    if by_species:  # Each species has a row, over all the nights of its group.
+        rows, row, home = trapped.pairs, np.arange(trapped.pairs.count), group
+    else:
+        rows, row, home = groups, group, np.arange(groups.count)
+    found = vector_indices(trapped.trapping, trapped.cells, row, home, method, fixed_catch)
+    columns = {
+        "nights": found.nights,
+        "caught": sum_by(row, found.caught, rows.count),
+        **tallies(trapped.cells.merged(row, rows.count)),
+        "vector_index": found.index * per,
+        "low": found.low * per,
+        "high": found.high * per,
+        "species": _species_lists(trapped, found, row, per),
+        "status": found.status,
+        "notes": note_lists(found.notes, rows.count),
+    }
+    return ResultTable({"interval": found.interval}, rows, columns)
+
+
+def _with_overall(
+    parts: ResultTable,
+    trapped: TrappedPools,
+    by: list[str],
+    method: Method,
+    fixed_catch: bool,
+    per: float,
+) -> ResultTable:
+    """The row for all has the collections of all its parts, and so the sum of their nights."""
+    rows, part_at, whole_at = parts.groups.with_overall(by[-1] if by else None)
+    wider = trapped if by[-1] == trapped.species else trapped.without(by[-1])
+    wholes = _indices(wider, trapped.species in by[:-1], method, fixed_catch, per)
+    columns = {
+        name: column + wholes.columns[name]
+        if isinstance(column, list)
+        else np.r_[column, wholes.columns[name]]
+        for name, column in parts.columns.items()
+    }
+    order = np.argsort(np.r_[part_at, np.unique(whole_at)])
+    places = np.argsort(order)
+    return ResultTable(parts.settings, rows.take(places), columns).take(order)
+
+
+def _species_lists(
+    trapped: TrappedPools, found: Indices, row: Ints, per: float
 ) -> list[tuple[SpeciesIndex, ...]]:
-    found: list[tuple[SpeciesIndex, ...]] = [()] * groups
-    for g, name, (caught, abundance, rate) in zip(
-        group.tolist(), pairs.keys[column].texts(), values.T.tolist(), strict=True
+    lists: list[tuple[SpeciesIndex, ...]] = [()] * len(found.index)
+    labels = trapped.pairs.keys[trapped.species].texts()
+    figures = np.column_stack([found.abundance, found.rate * per, found.part * per])
+    known = [[None if math.isnan(value) else value for value in row] for row in figures.tolist()]
+    for place, label, caught, own in zip(
+        row.tolist(), labels, found.caught.tolist(), known, strict=True
     ):
-        found[g] += (SpeciesIndex(name, caught, abundance, None if rate != rate else rate),)
-    return found
+        lists[place] += (SpeciesIndex(label, caught, *own),)
+    return lists

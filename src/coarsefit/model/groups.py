@@ -6,6 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from coarsefit.arrays import Bools, Ints, rank
+from coarsefit.errors import InputError, quoted
+
+OVERALL = "all"
 
 
 @dataclass(frozen=True)
@@ -73,3 +76,26 @@ class Groups:
         return Groups.of_rows(
             {n: key for n, key in self.keys.items() if n not in names}, self.count
         )
+
+    def with_overall(self, name: str | None = None) -> tuple["Groups", Ints, Ints]:
+        """These groups and one for all values of a key, by default the last.
+
+        Also gives each old group's place among them, and the place of its group for all.
+        """
+        if not self.keys:
+            raise InputError(
+                "--overall adds up the values of a --by, so give one.", option="overall"
+            )
+        name = name or list(self.keys)[-1]
+        last = self.keys[name]
+        if any(last.labels[i].casefold() == OVERALL for i in np.unique(last.index)):
+            raise InputError(
+                f"{quoted(name)} already has the label {quoted(OVERALL)}, which --overall would "
+                "add. If those rows are totals, leave them out with --where.",
+                option="overall",
+            )
+        twice = self.take(np.tile(np.arange(self.count), 2))
+        index = np.r_[last.index, np.full(self.count, len(last.labels))]
+        keys = {**twice.keys, name: Key([*last.labels, OVERALL], index)}
+        groups, place = Groups.of_rows(keys, twice.count)
+        return groups, place[: self.count], place[self.count :]

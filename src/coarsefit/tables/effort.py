@@ -1,87 +1,146 @@
-"""Catches and trap-nights, for the vector index. Effort is never guessed."""
+"""Catches and trap-nights as tables give them, for the vector index. Effort is never guessed."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import Floats, Ints, max_by, min_by, run_starts, sum_by
-from coarsefit.errors import InputError, quoted
+from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, rank, sum_by
+from coarsefit.errors import InputError, flag, quoted
+from coarsefit.inference.vector_index import Trapping
 from coarsefit.model.groups import Groups
-from coarsefit.options import several
+from coarsefit.model.rule import fold
 from coarsefit.tables import where
+from coarsefit.tables.conditions import Condition
 from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
 from coarsefit.tables.source import companion, source
 from coarsefit.tables.table import OpenTable, open_table, split_part
 
-
-class Catch(NamedTuple):
-    """For each (group, species): how many were caught, in the group's trap-nights."""
-
-    groups: Groups
-    caught: Floats
-    nights: Floats
-    remarks: Sequence[str] = ()
+_PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
+_TIME = re.compile(r"(?i)date|day|week|month|year|season")
 
 
 @dataclass(frozen=True)
 class Effort:
-    """`nights` is for each collection, which `trap` columns tell apart; or a group's `total`."""
+    """The options that say what was caught, and in how many nights."""
 
     species: str
-    nights: object
-    trap: Sequence[str]
-    total: bool
+    by: Sequence[str]
+    nights: object  # Of each collection,
+    trap: Sequence[str]  # which these columns tell apart.
+    total_nights: object
+    catches_where: Sequence[Condition]
+    has_roster: bool
+
+    def __post_init__(self) -> None:
+        if self.nights is None and self.total_nights is None:
+            raise InputError(
+                "Effort is never guessed. Give --nights (for each collection, with --trap naming "
+                "the columns that tell collections apart) or --total-nights (for each group).",
+                option="nights",
+            )
+        if self.trap and self.nights is None:
+            raise InputError(
+                "--trap needs the nights of each collection, as in `--nights 1`.", option="nights"
+            )
+        if not self.trap and self.nights is not None and self.total_nights is not None:
+            raise InputError(
+                "With both --nights and --total-nights, name the columns that tell collections "
+                "apart with --trap.",
+                option="trap",
+            )
+
+
+class Catches(NamedTuple):
+    """A collection's nights are NaN where only the roster knows them."""
+
+    groups: Groups
+    pairs: Groups  # By group and species.
+    trapping: Trapping
+    total_nights: Floats  # For each group; NaN where they are simply those of its collections.
+    remarks: Sequence[str]
+
+
+class TrapRoster(NamedTuple):
+    groups: Groups  # It may lack the columns of time.
+    nights: Floats
+    entries: Floats
+    remarks: Sequence[str]
+
+
+class CatchColumns:
+    """Where one table holds the collections and their nights."""
+
+    def __init__(self, table: OpenTable, effort: Effort) -> None:
+        self.effort = effort
+        self.by = {name: table.field(name, "by") for name in effort.by}
+        self.species = table.field(effort.species, "species")
+        self.traps = {name: table.field(name, "trap") for name in effort.trap}
+        self.tests = [(table.field(c.column, "catches_where"), c) for c in effort.catches_where]
+        self.nights: Field | float | None = None
+        self.total: Field | float | None = None
+        if effort.nights is not None and not self._is_left_to_roster(table):
+            self.nights = table.value(effort.nights, "nights")
+        if effort.total_nights is not None and not effort.has_roster:
+            self.total = table.value(effort.total_nights, "total_nights")
+        # A column of nights that is not said to be a total may be each site's own.
+        self.doubts_total = (
+            isinstance(self.total, Field)
+            and not self.traps
+            and "total" not in str(effort.total_nights).lower()
+        )
+        self.places = [
+            Field(column, "trap")
+            for column, name in enumerate(table.scan.columns)
+            if self.doubts_total and _PLACE.search(name)
+        ]
+
+    def _is_left_to_roster(self, table: OpenTable) -> bool:
+        effort = self.effort
+        if not effort.has_roster:
+            return False
+        is_column = isinstance(effort.nights, str) and re.search("[^0-9.]", effort.nights)
+        is_elsewhere = (
+            is_column and effort.total_nights is None and not table.has(str(effort.nights))
+        )
+        return not effort.trap or bool(is_elsewhere)
 
     @property
-    def option(self) -> str:
-        return "total-nights" if self.total else "nights"
+    def fields(self) -> list[Field | float]:
+        stated = [role for role in (self.nights, self.total) if role is not None]
+        tested = [field for field, _ in self.tests]
+        return [
+            *self.by.values(),
+            self.species,
+            *self.traps.values(),
+            *stated,
+            *tested,
+            *self.places,
+        ]
 
-    def fields(self, table: OpenTable) -> tuple[Field | float, dict[str, Field]]:
-        nights = table.value(self.nights, self.option)
-        return nights, {name: table.field(name, "trap") for name in self.trap}
-
-    def catch(
-        self,
-        table: OpenTable,
-        rows: Rows,
-        by: Mapping[str, Field],
-        count: Callable[[Rows], Floats],
-        one_row_each: bool,
-    ) -> Catch:
+    def read(self, rows: Rows, count: Callable[[Rows], Floats], are_pools: bool) -> Catches:
         """Rows of species that were not asked for still show that a trap was set."""
-        role, traps = self.fields(table)
-        species = table.field(self.species, "species")
-        others = [test for test in rows.tests if test[0].column != species.column]
-        other_species = rows.left_out
-        rows = rows.among(rows.live | rows.left_out)
-        rows.leave_out(where.excluded(rows, others))
-        caught = count(rows)
-        nights = rows.numbers(role)
-        rows.refuse(
-            ~((nights > 0) & (nights < 1e15)),
-            role,
-            lambda _: "trap-nights must be a number above 0.",
-            self.option,
-        )
-        for field in traps.values():
+        rows, other_species = self._chosen(rows)
+        remarks = list(rows.remarks)
+        for field in self.traps.values():
             rows.refuse(
                 rows.blank(field),
                 field,
-                lambda _: "a collection needs this to be told from the others.",
+                lambda _: "a collection needs this to be told from others.",
             )
-        live = np.flatnonzero(rows.live)
-        pairs, pair = read_groups(rows, {**by, self.species: species})
-        collections, collection = read_groups(rows, {**by, **traps})
-        groups, parent = pairs.without(self.species)
-        if (
-            not traps
-            and not self.total
-            and not (one_row_each and sum_by(pair[live], rows.count[live], pairs.count).max() == 1)
-        ):
+        caught = count(rows) * rows.count
+        groups, group = read_groups(rows, self.by)
+        collections, collection = read_groups(rows, self.by | self.traps)
+        nameless = rows.blank(self.species) & (caught == 0)  # How an empty trap is often written.
+        own = rows.live & ~other_species & ~nameless
+        pairs, pair = read_groups(rows.among(own), {**self.by, self.effort.species: self.species})
+
+        repeats = are_pools or sum_by(pair[own], rows.count[own], pairs.count).max(initial=0) > 1
+        if repeats and self.nights is not None and not self.traps:
             raise InputError(
                 "Several rows may share one trap's nights, so they cannot simply be added up. "
                 "Name the columns that tell one collection from another (`--trap Trap` and "
@@ -89,70 +148,163 @@ class Effort:
                 "--total-nights.",
                 option="trap",
             )
-        each = self._agreed(rows, role, nights, collection, collections.count)
+        if self.doubts_total:
+            self._require_one_place(rows, group, groups.count, repeats and not are_pools)
+
         home = np.zeros(collections.count, dtype=np.int64)
-        home[collection[live]] = parent[pair[live]]
-        # A group in which only other species were caught has a catch of 0.
-        own = live[~other_species[live]]
-        kept = np.isin(np.arange(pairs.count), pair[own])
-        kept |= (
-            run_starts(parent) & (np.bincount(parent[kept], minlength=groups.count) == 0)[parent]
+        home[collection[rows.live]] = group[rows.live]
+        catch, catches = rank(
+            collection[own] * pairs.count + pair[own], collections.count * pairs.count
         )
-        total = sum_by(pair[own], (caught * rows.count)[own], pairs.count)
-        label = pairs.keys[self.species]
-        index = np.where(
-            np.isin(label.index, label.index[pair[own]]), label.index, label.index[pair[own[0]]]
+        example = np.zeros(catches, dtype=np.int64)
+        example[catch] = np.flatnonzero(own)
+        trapping = Trapping(
+            groups=groups.count,
+            group=home,
+            nights=_agreed(rows, self.nights, "nights", collection, collections.count),
+            copies=np.ones(collections.count),
+            collection=collection[example],
+            pair=pair[example],
+            caught=sum_by(catch, caught[own], catches),
         )
-        pairs = replace(pairs, keys={**pairs.keys, self.species: replace(label, index=index)})
-        wanted = np.flatnonzero(kept)
-        return Catch(
-            pairs.take(wanted), total[wanted], sum_by(home, each, groups.count)[parent][wanted]
-        )
+        total = _agreed(rows, self.total, "total_nights", group, groups.count)
+        return Catches(groups, pairs, trapping, total, remarks)
 
-    def _agreed(
-        self, rows: Rows, role: Field | float, nights: Floats, collection: Ints, count: int
-    ) -> Floats:
-        live = rows.live
-        most = max_by(collection[live], nights[live], count)
-        rows.refuse(
-            (most > min_by(collection[live], nights[live], count))[collection],
-            role,
-            lambda _: (
-                f"rows of one {'collection' if self.trap else 'group'} give different numbers of "
-                "trap-nights. Correct them, or tell the collections apart with --nights and --trap."
-            ),
+    def _chosen(self, rows: Rows) -> tuple[Rows, Bools]:
+        """The rows of the collections that count, and those among them of other species."""
+        tests = [*rows.tests, *self.tests]
+        on_species = [test for test in tests if test[0].column == self.species.column]
+        rows = rows.among(rows.live | rows.left_out)
+        rows.leave_out(
+            where.excluded(rows, [test for test in rows.tests if test not in on_species])
         )
-        return most
+        try:
+            own = [test for test in self.tests if test not in on_species]
+            rows.leave_out(where.excluded(rows, own))
+        except InputError as error:
+            message = str(error).replace("--where", "--catches-where")
+            raise InputError(message, option="catches_where") from None
+        return rows, where.excluded(rows, on_species)
+
+    def _require_one_place(self, rows: Rows, group: Ints, groups: int, repeats: bool) -> None:
+        varied = [
+            rows.name(field)
+            for field in self.places
+            if _differs(rows, rows.texts(field).index.astype(np.float64), group, groups).any()
+        ]
+        if varied or repeats:
+            name = self.effort.total_nights
+            what = f"values of {quoted(varied[0])}" if varied else "catches of one species"
+            raise InputError(
+                f"A group has several {what}, and {quoted(name)} may be the nights of each or of "
+                f"them all. For each, give `--nights {name}` and `--trap "
+                f"{varied[0] if varied else 'COL'}`. For all, give --total-nights as a number, or "
+                "put the word total in the column's name.",
+                option="total_nights",
+            )
 
 
-def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str, Any]) -> Catch:
+def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str, Any]) -> Catches:
     """A second table, with the pools' names for its groups and species."""
-    by, conditions = several(options.get("by")), options.get("where", ())
 
     def numbers(rows: Rows) -> Floats:
         values = rows.numbers(count)
-        rows.refuse(
-            ~((values >= 0) & (values < 1e15)),
-            count,
-            lambda _: "a catch must be a number, 0 or more.",
-        )
+        is_valid = (values >= 0) & (values < 1e15)
+        rows.refuse(~is_valid, count, lambda _: "a catch must be a number, 0 or more.")
         return values
 
     try:
-        table = open_table(companion(data, options), [*by, effort.species, caught, *effort.trap])
-        shared = [c for c in conditions if table.has(split_part(c.column)[0])]
-        table = replace(table, source=source(table.source, where=shared))
-        keys = {name: table.field(name, "by") for name in by}
+        names = [*effort.by, effort.species, caught, *effort.trap]
+        table = open_table(companion(data, options), names)
+        table, remarks = _filtered(table, options.get("where", ()), "catches")
         count = table.field(caught, "caught")
-        nights, traps = effort.fields(table)
-        species = table.field(effort.species, "species")
-        rows = table.rows([*keys.values(), *traps.values(), count, species, nights])
-        catch = effort.catch(table, rows, keys, numbers, one_row_each=True)
+        columns = CatchColumns(table, effort)
+        rows = table.rows([*columns.fields, count])
+        catches = columns.read(rows, numbers, are_pools=False)
     except InputError as error:
         raise error.within("In --catches", option="catches") from None
-    missing = {c.column for c in conditions} - {c.column for c in shared}
-    remarks = [
-        f"The catches have no column {quoted(name)}, so that --where applies to the pools alone."
-        for name in sorted(missing)
+    own = [f"In --catches: {remark}" for remark in (*rows.remarks, *catches.remarks)]
+    return catches._replace(remarks=[*remarks, *own])
+
+
+def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> TrapRoster:
+    """A table of the traps that were set. Its rows' nights add up within each group."""
+    option = "nights" if effort.total_nights is None else "total_nights"
+    stated = getattr(effort, option)
+    try:
+        table = open_table(companion(data, options), [*effort.by, stated])
+        conditions = [c for c in options.get("where", ()) if fold(c.column) != fold(effort.species)]
+        table, remarks = _filtered(table, conditions, "roster")
+        table, _ = _filtered(table, effort.catches_where, "roster")
+        periods = [name for name in effort.by if _TIME.search(name) and not _has(table, name)]
+        by = {name: table.field(name, "by") for name in effort.by if name not in periods}
+        traps = {name: table.field(name, "trap") for name in effort.trap if _has(table, name)}
+        role = table.value(stated, option)
+        rows = table.rows([*by.values(), *traps.values(), role])
+        nights = _nights(rows, role, option, least=0)
+        if traps and len(traps) == len(effort.trap):
+            listed, entry = read_groups(rows, by | traps)
+            twice = sum_by(entry, rows.count * rows.live, listed.count)[entry] > 1
+            rows.refuse(twice, traps[effort.trap[0]], lambda _: "this collection is listed twice.")
+        groups, group = read_groups(rows, by)
+    except InputError as error:
+        raise error.within("In --roster", option="roster") from None
+    remarks += [
+        f"The roster has no column {quoted(n)}, so it holds for each alike." for n in periods
     ]
-    return catch._replace(remarks=remarks)
+    remarks += [f"In --roster: {remark}" for remark in rows.remarks]
+    used = rows.live & (nights > 0)
+    return TrapRoster(
+        groups,
+        nights=sum_by(group[used], (nights * rows.count)[used], groups.count),
+        entries=sum_by(group[used], rows.count[used], groups.count),
+        remarks=remarks,
+    )
+
+
+def _has(table: OpenTable, name: str) -> bool:
+    return table.has(name) or table.has(split_part(name)[0])
+
+
+def _filtered(
+    table: OpenTable, conditions: Sequence[Condition], option: str
+) -> tuple[OpenTable, list[str]]:
+    """A further table under those conditions whose columns it has, with a remark on each other."""
+    shared = [condition for condition in conditions if _has(table, condition.column)]
+    missing = dict.fromkeys(c.column for c in conditions if c not in shared)
+    remarks = [
+        f"{flag(option)} has no column {quoted(name)}, so that --where does not apply to it."
+        for name in missing
+    ]
+    return replace(
+        table, source=source(table.source, where=[str(each) for each in shared])
+    ), remarks
+
+
+def _nights(rows: Rows, role: Field | float, option: str, least: float = 1e-9) -> Floats:
+    nights = rows.numbers(role)
+    bound = "above 0" if least else "that is 0 or more"
+    is_valid = (nights >= least) & (nights < 1e15)
+    rows.refuse(~is_valid, role, lambda _: f"trap-nights must be a number {bound}.", option)
+    return nights
+
+
+def _agreed(rows: Rows, role: Field | float | None, option: str, unit: Ints, count: int) -> Floats:
+    """The nights of each collection or group, which all its rows must state alike."""
+    if role is None:
+        return np.full(count, np.nan)
+    nights = _nights(rows, role, option)
+    rows.refuse(
+        _differs(rows, nights, unit, count)[unit],
+        role,
+        lambda _: (
+            f"rows of one {'collection' if option == 'nights' else 'group'} give different numbers "
+            "of trap-nights. Correct them, or tell the collections apart with --nights and --trap."
+        ),
+    )
+    return max_by(unit[rows.live], nights[rows.live], count)
+
+
+def _differs(rows: Rows, values: Floats, unit: Ints, count: int) -> Bools:
+    live = rows.live
+    return max_by(unit[live], values[live], count) > min_by(unit[live], values[live], count)
