@@ -1,5 +1,6 @@
 """The routes."""
 
+import mimetypes
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -16,9 +17,18 @@ from coarsefit.web.messages import json_endpoint
 from coarsefit.web.workshop import feedback, people, sandbox, sensor
 
 _STATIC = Path(__file__).with_name("static")
+# Windows takes these from its registry, and a browser refuses a script that comes as text/plain.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 
 
 def create_app() -> Starlette:
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     questions = {
         "workshop/figures": sensor.figures,
         "workshop/merge": sensor.merge,
