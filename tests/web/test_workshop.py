@@ -5,35 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-ROUTES = {"count": (0, 1, 1, 2), "alarm": (0, 1, 1, 1)}
-RIGHT = re.compile(r"^Right\.")
+from tests.web.lesson import RIGHT, answer, expect_markers, route, switch
 
 
 @pytest.fixture
 def page(visit):
     return visit("workshop", reduced_motion="reduce")
-
-
-def route(page, mode, how="click"):
-    for pair, cell in zip(("00", "01", "10", "11"), ROUTES[mode], strict=True):
-        getattr(page, how)(f"#route-{pair}-{cell}")
-
-
-def answer(page, estimate, alarm):
-    page.fill("#estimate", estimate)
-    page.fill("#alarm", alarm)
-    page.press("#alarm", "Enter")
-    return expect(page.locator("#feedback"))
-
-
-def switch(page, mode):
-    page.click(f"[data-mode={mode}]")
-    expect(page.locator(".cell")).to_have_count(len(set(ROUTES[mode])))
-
-
-def expect_markers(page, *counts):
-    expect(page.locator(".cell .pools")).to_have_text(list(map(str, counts)))
-    assert [cell.locator(".marker").count() for cell in page.locator(".cell").all()] == list(counts)
 
 
 def test_the_right_answers_in_both_modes(page):
@@ -50,7 +27,7 @@ def test_the_right_answers_in_both_modes(page):
 def test_a_wrong_route_gets_a_reason(page):
     route(page, "count")
     page.click("#route-10-2")
-    expect(page.locator("#route-feedback")).to_contain_text("10 holds one success")
+    expect(page.locator("#notice")).to_contain_text("10 holds one success")
     expect(page.locator('#flows [data-right="false"]')).to_have_count(1)
     answer(page, "5/8", "55/64").to_contain_text("Look again at 10")
 
@@ -108,7 +85,6 @@ def test_both_boundaries_and_the_markers_are_conserved(page):
         expect_markers(page, *markers)
         page.fill("#probe", str(8 * int(best)))
         expect(page.locator("#likelihood")).to_have_text("1.00000000")
-        answer(page, "0.3", "0.3").to_contain_text("derivative is not zero")
         answer(page, best, best).to_have_text(RIGHT)
 
 
@@ -117,7 +93,7 @@ def test_an_unreadable_answer_gets_a_kind_message_and_loses_nothing(page):
     for text, message in (
         ("1/0", "0 below the line"),
         ("abc", "does not read"),
-        ("", "still empty"),
+        ("62.5", "type 62.5%"),
         ("1e999999999", "does not read"),
         ("1.2", "from 0 to 1"),
     ):
@@ -234,3 +210,98 @@ def test_the_sandbox(page):
     expect(page.locator("#patterns select")).to_have_count(16)
     page.fill("#sandbox-pools", "0")
     expect(page.locator("#sandbox-estimate")).to_have_text("no unique estimate")
+
+
+def test_each_box_is_judged_on_its_own(page):
+    answer(page, "6/16", "").to_contain_text("exactly one success")
+    expect(page.locator("#alarm-error")).to_be_empty()
+    answer(page, "5/8", "").to_contain_text("The estimate is right.Then give the alarm")
+    answer(page, "3/4", "abc").to_contain_text("alarm frequency for the trial rate")
+    expect(page.locator("#alarm-error")).to_contain_text("does not read")
+    answer(page, "", "55/64").to_contain_text("The alarm probability is right.Now give the")
+    answer(page, "1/0", "3/4").to_contain_text("share of pools that did alarm")
+    answer(page, "", "").to_be_empty()
+    expect(page.locator("#estimate-error")).to_contain_text("still empty")
+
+
+def test_a_mistake_is_named_only_for_the_answer_that_it_gives(page):
+    # A product of the pairs is nearly 0 at such estimates, but so is many another answer.
+    for estimate in ("0", "0.01"):
+        answer(page, estimate, "0").to_contain_text("not yet")
+        expect(page.locator("#feedback")).not_to_contain_text("multiplies")
+    answer(page, "none", "").to_contain_text("does have a maximum")
+    for button in ["#move-2-1"] * 4 + ["#move-1-0"] * 6:
+        page.click(button)
+    answer(page, "0.01", "").to_contain_text("not yet")
+    expect(page.locator("#feedback")).not_to_contain_text("derivative")
+    # (1 - p)^16 slopes at its maximum, and is level only at p = 1.
+    for estimate in ("none", "1"):
+        answer(page, estimate, "").to_contain_text("derivative is not zero")
+    switch(page, "alarm")
+    for _ in range(8):
+        page.click("#move-0-1")
+    # (1 - (1 - p)^2)^8 is level at its maximum.
+    answer(page, "none", "").to_contain_text("does have a maximum")
+
+
+def test_a_refused_entry_is_marked_and_leaves_no_stale_figures(page):
+    for box, text, error, results in (
+        ("#share", "10", "type 10%", "#people-table, #people .chart"),
+        ("#people-2", "5,001", "from 1 to 5,000", "#people-table, #people .chart"),
+        ("#sandbox-rate", "25", "type 25%", "#sandbox-estimate, #sandbox-curve"),
+        ("#sandbox-pools", "", "still empty", "#sandbox-estimate, #sandbox-curve"),
+    ):
+        shown = expect(page.locator(results).locator("visible=true"))
+        shown.not_to_have_count(0)
+        before = page.input_value(box)
+        page.fill(box, text)
+        expect(page.locator(f"#{page.get_attribute(box, 'aria-describedby')}")).to_contain_text(
+            error
+        )
+        expect(page.locator(box)).to_have_attribute("aria-invalid", "true")
+        shown.to_have_count(0)
+        page.fill(box, before)
+
+
+def test_a_rounded_number_of_positives_is_explained(page):
+    page.fill("#share", "25%")
+    expect(page.locator("#people-rounding")).to_have_text(
+        "25% of 50 is 12.5, which is rounded to 13 positive, so that maximum is at 0.26."
+    )
+    page.fill("#people-2", "40")
+    expect(page.locator("#people-rounding")).to_be_empty()
+
+
+def test_thousands_are_read_as_people_write_them(page):
+    for text, people in (("5,000", "5000"), ("4.000", "4000"), ("3 000", "3000"), ("20.0", "20")):
+        page.fill("#people-1", text)
+        expect(page.locator("#people-table td").first).to_have_text(people)
+    page.fill("#people-1", "1,5")
+    expect(page.locator("#people-error")).to_contain_text("whole number")
+    page.fill("#sandbox-rate", "0")
+    page.fill("#sandbox-pools", "10,000")
+    expect(page.locator("#sandbox-seen")).to_contain_text("10000")
+
+
+def test_two_peaks_are_two_ranges_and_a_tie_gets_its_true_reason(page):
+    page.select_option("#sandbox-size", "3")
+    for pattern in ("011", "111"):
+        page.select_option(f'[data-pattern="{pattern}"]', "A")
+    page.fill("#sandbox-rate", "0")
+    explanation = expect(page.locator("#sandbox-explanation"))
+    explanation.to_contain_text("every pool is 111. Both patterns go to A.")
+    explanation.not_to_contain_text("Swapping")
+    expect(page.locator("#sandbox-interval")).to_have_text(re.compile(r"^0 to \S+, or \S+ to 1$"))
+    expect(page.locator("#sandbox-curve .area")).to_have_count(2)
+
+
+def test_each_pool_size_keeps_its_hand_made_routing(page):
+    page.select_option('[data-pattern="01"]', "E")
+    page.select_option("#sandbox-size", "3")
+    page.select_option('[data-pattern="101"]', "D")
+    page.select_option("#sandbox-size", "2")
+    expect(page.locator('[data-pattern="01"]')).to_have_value("E")
+    page.click("[data-routing=count]")
+    expect(page.locator('[data-pattern="01"]')).to_have_value("B")
+    page.select_option("#sandbox-size", "3")
+    expect(page.locator('[data-pattern="101"]')).to_have_value("D")

@@ -1,4 +1,4 @@
-// What both pages need: building elements, and asking the server.
+// What both pages need: building elements, keeping a draft, and asking the server.
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -21,6 +21,19 @@ function filled(node, attributes, children) {
   return node;
 }
 
+/** What `snapshot` gave when this tab last left the page, or null. It never leaves the browser. */
+export function draft(name, snapshot) {
+  try {
+    const kept = JSON.parse(sessionStorage.getItem(name));
+    const keep = () => sessionStorage.setItem(name, JSON.stringify(snapshot()));
+    addEventListener("pagehide", keep);
+    document.addEventListener("visibilitychange", keep); // A phone may discard a hidden tab.
+    return kept;
+  } catch {
+    return null; // The browser is set to block storage.
+  }
+}
+
 /** One question at a time. A reply counts only if nothing was asked or dropped since. */
 export class Channel {
   #current = null;
@@ -30,7 +43,7 @@ export class Channel {
     this.#current = null;
   }
 
-  /** The reply, with `error` set if it failed; or null if it was overtaken. */
+  /** The reply, with `error` set if it failed and `unreachable` if none came; or null if it was overtaken. */
   async ask(path, content, read = (response) => response.json()) {
     this.drop();
     const mine = (this.#current = new AbortController());
@@ -41,7 +54,7 @@ export class Channel {
       const failed = { error: "coarsefit could not answer that. The terminal may say why." };
       reply = response.ok ? await read(response) : await response.json().catch(() => failed);
     } catch {
-      reply = { error: "coarsefit did not answer. Is it still running? Your entries are kept." };
+      reply = { error: "coarsefit did not answer. Is it still running? Your entries are kept.", unreachable: true };
     }
     return mine === this.#current ? reply : null;
   }

@@ -1,12 +1,14 @@
 """Numbers as a learner types them, and as the lesson shows them."""
 
+import re
 from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 from fractions import Fraction
 
 from coarsefit.errors import InputError
-from coarsefit.model.numbers import share
+from coarsefit.model.numbers import share, whole
 
 _PLACES = 8
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s]\d{3})+")
 
 
 def read_share(text: str, field: str) -> Fraction:
@@ -25,9 +27,21 @@ def read_share(text: str, field: str) -> Fraction:
         fault += " Try a fraction such as 1/4, or a decimal such as 0.25."
     elif 0 <= number <= 1:
         return number
+    elif 1 < number <= 100 and not set(text) & set("/%"):
+        fault = f"A rate or a share lies from 0 to 1. If you mean {text} in 100, type {text}%."
     else:
-        fault = "Rates and probabilities lie from 0 to 1, and this is outside that range."
+        fault = "A rate or a share lies from 0 to 1, and this is outside that range."
     raise InputError(fault, option=field)
+
+
+def read_count(text: str, what: str, least: int, most: int, field: str) -> int:
+    """A whole number, written as 5000, 5,000, 5.000 or 5 000."""
+    text = text.strip()
+    if _THOUSANDS.fullmatch(text):
+        text = re.sub(r"\D", "", text)
+    if not text:
+        raise InputError(f"{what} is still empty.", option=field)
+    return whole(text, what, least, most, field)
 
 
 def decimals(value: Fraction) -> str:

@@ -7,39 +7,49 @@ from typing import Any
 import numpy as np
 
 from coarsefit.errors import InputError
-from coarsefit.jobs.fit import fit
-from coarsefit.model.numbers import whole
 from coarsefit.model.reports import Reports
+from coarsefit.views import numbers
 from coarsefit.web.messages import Message
-from coarsefit.web.workshop.numerals import decimals, read_share
+from coarsefit.web.workshop.numerals import decimals, read_count, read_share
 
 _MOST_PEOPLE = 5_000
 
 
 def curves(message: Message) -> dict[str, Any]:
-    share, sizes = read_share(message.text("share"), "share"), message.texts("sizes", 5)
+    sizes = [
+        read_count(text, "The number of people", 1, _MOST_PEOPLE, f"size_{place}")
+        for place, text in enumerate(message.texts("sizes", 5), start=1)
+    ]
     if not sizes:
         raise InputError("Give at least one number of people.", option="sizes")
+    share = read_share(message.text("share"), "share")
+    uneven = [people for people in dict.fromkeys(sizes) if (people * share).denominator > 1]
     return {
-        "samples": [
-            _sample(whole(size, "The number of people", 1, _MOST_PEOPLE, "sizes"), share)
-            for size in sizes
-        ]
+        "samples": [_sample(people, share) for people in sizes],
+        "rounding": " ".join(_rounding(people, share) for people in uneven),
     }
 
 
+def _positives(people: int, share: Fraction) -> int:
+    return math.floor(people * share + Fraction(1, 2))
+
+
+def _rounding(people: int, share: Fraction) -> str:
+    positives = _positives(people, share)
+    return (
+        f"{numbers.short(float(100 * share), 8)}% of {people:,} is "
+        f"{numbers.short(float(people * share), 8)}, which is rounded to {positives:,} positive, "
+        f"so that maximum is at {positives / people:.6g}."
+    )
+
+
 def _sample(people: int, share: Fraction) -> dict[str, Any]:
-    positives = math.floor(people * share + Fraction(1, 2))
-    reports, mean = (
-        Reports({"positive": positives, "negative": people - positives}, size=1),
-        Fraction(positives, people),
-    )
-    best = fit(reports).rate or 0.0
-    rates = np.unique(
-        np.clip(
-            np.r_[np.linspace(0, 1, 201), best + np.linspace(-2, 2, 81) / np.sqrt(people)], 0, 1
-        )
-    )
+    positives = _positives(people, share)
+    reports = Reports({"positive": positives, "negative": people - positives}, size=1)
+    mean = Fraction(positives, people)
+    best = float(mean)
+    around_peak = best + np.linspace(-2, 2, 81) / np.sqrt(people)
+    rates = np.unique(np.clip(np.r_[np.linspace(0, 1, 201), around_peak], 0, 1))
     return {
         "people": people,
         "positives": positives,

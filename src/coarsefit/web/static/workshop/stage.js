@@ -2,8 +2,8 @@
 import { $, $$, element, shape } from "../page.js";
 
 export const CELLS = { count: ["0", "1", "2"], alarm: ["quiet", "alarm"] };
-const PAIRS = { "00": "(1−p)²", "01": "p(1−p)", 10: "p(1−p)", 11: "p²" };
-const ORDER = ["00", "01", "10", "11"];
+const PAIRS = new Map([["00", "(1−p)²"], ["01", "p(1−p)"], ["10", "p(1−p)"], ["11", "p²"]]);
+const ORDER = [...PAIRS.keys()];
 const still = matchMedia("(prefers-reduced-motion: reduce)");
 
 export function pattern(digits) {
@@ -47,26 +47,49 @@ function pairCard(pair, state, actions) {
       onclick: () => actions.route(pair, cell),
     }, name));
   const marks = { class: "pair", "data-pair": pair, "data-cell": state.routes[pair] ?? "", "data-right": state.right[pair] ?? "" };
-  return element("div", marks, pattern(pair), element("var", {}, PAIRS[pair]), element("div", { class: "choices" }, ...choices));
+  return element("div", marks, pattern(pair), element("var", {}, PAIRS.get(pair)), element("div", { class: "choices" }, ...choices));
 }
 
 function cellCard(name, cell, state, actions) {
   const names = CELLS[state.mode];
   const tokens = ORDER.filter((pair) => state.routes[pair] === cell).map((pair) =>
     element("span", { class: "token", "data-moves": pair, "data-right": state.right[pair] ?? "" }, pattern(pair)));
-  const markers = state.markers.flatMap((at, i) => (at === cell ? [element("span", { class: "marker", "data-moves": `marker-${i}` })] : []));
+  const markers = state.markers.flatMap((at, i) => (at === cell ? [marker(i, cell, actions)] : []));
   const mover = (to, arrow) => names[to] === undefined ? element("span") : element("button", {
     type: "button",
     id: `move-${cell}-${to}`,
     "aria-label": `Move a marker from report ${name} to report ${names[to]}`,
     "aria-disabled": !markers.length,
-    onclick: () => markers.length && actions.move(cell, to),
+    onclick: () => markers.length && actions.move(to > cell ? state.markers.lastIndexOf(cell) : state.markers.indexOf(cell), to),
   }, arrow);
   return element("div", { class: "cell", role: "group", "aria-label": `Report ${name}` },
     element("div", { class: "report" }, element("small", {}, "report "), name),
     element("div", { class: "tokens" }, ...tokens),
     element("div", { class: "markers" }, ...markers),
     element("div", { class: "movers" }, mover(cell - 1, "←"), element("b", { class: "pools" }, String(markers.length)), mover(cell + 1, "→")));
+}
+
+/** A marker follows the pointer. Dropped anywhere but on another cell, it goes back. */
+function marker(index, cell, actions) {
+  const node = element("span", { class: "marker", "data-moves": `marker-${index}` });
+  let grip;
+  node.onpointerdown = (event) => {
+    grip = event;
+    node.setPointerCapture(event.pointerId);
+  };
+  node.onpointermove = (event) => {
+    if (grip) node.style.translate = `${event.pageX - grip.pageX}px ${event.pageY - grip.pageY}px`;
+  };
+  node.onpointerup = (event) => {
+    const under = document.elementsFromPoint(event.clientX, event.clientY);
+    const to = $$(".cell").findIndex((other) => under.includes(other));
+    if (to >= 0 && to !== cell) actions.move(index, to);
+  };
+  node.onlostpointercapture = () => {
+    grip = null;
+    node.style.translate = "";
+  };
+  return node;
 }
 
 function drawFlows() {
