@@ -1,27 +1,179 @@
-"""The coverage and width of every interval, over every outcome of eight alarm designs."""
+"""The coverage and width of intervals, summed over every outcome of small designs.
 
+The outcomes' probabilities come from SciPy, and not from coarsefit.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 import polars as pl
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import coarsefit as cf
 from benchmarks.tools import header, row
 
-DESIGNS = (
-    "8x2",
-    "20x50",
-    "10x5+10x25+10x50",
-    "3x50",
-    "100x25",
-    "5x1+5x10+5x50",
-    "8x5+8x20",
-    "3x1+3x10+3x100+3x1000",
+
+@dataclass(frozen=True)
+class Design:
+    """`pools` is like 8x5+8x20. A report begins at each count in `edges`, and at 0."""
+
+    pools: str
+    measure: str = "size"
+    edges: tuple[int, ...] = (1,)
+    sensitivity: float = 1
+    specificity: float = 1
+
+    def __str__(self):
+        parts = [self.pools]
+        if self.measure == "amount":
+            parts.append("amounts")
+        if self.edges != (1,):
+            parts.append(f"`{self.rule}`")
+        if not self.perfect:
+            parts.append(f"sensitivity {self.sensitivity}, specificity {self.specificity}")
+        return ", ".join(parts)
+
+    @property
+    def perfect(self):
+        return self.sensitivity == self.specificity == 1
+
+    @cached_property
+    def rule(self):
+        if len(self.edges) == 1:
+            accuracy = {"sensitivity": self.sensitivity, "specificity": self.specificity}
+            return cf.Threshold(self.edges[0], **accuracy)
+        bins = zip((0, *self.edges), self.edges, strict=False)
+        closed = [f"{low}" if end == low + 1 else f"{low}-{end - 1}" for low, end in bins]
+        return cf.Bins([*closed, f"{self.edges[-1]}+"])
+
+    @cached_property
+    def strata(self):
+        """Each size, with every histogram of reports that its pools can give."""
+        strata = []
+        for part in self.pools.split("+"):
+            pools, size = map(float, part.split("x"))
+            histograms = product(range(int(pools) + 1), repeat=len(self.edges))
+            listed = [(pools - sum(rest), *rest) for rest in histograms if sum(rest) <= pools]
+            strata.append((size, np.array(listed, dtype=int)))
+        return strata
+
+    @cached_property
+    def outcomes(self):
+        """A row for each outcome, with its histogram's number in each stratum."""
+        return np.array(list(product(*(range(len(each)) for _, each in self.strata))))
+
+    @cached_property
+    def reports(self):
+        frames = [
+            pl.DataFrame({"outcome": np.arange(len(chosen)), "n": histograms[chosen, code]})
+            .with_columns(pl.lit(size).alias(self.measure), report=pl.lit(report))
+            .filter(pl.col("n") > 0)
+            for (size, histograms), chosen in zip(self.strata, self.outcomes.T, strict=True)
+            for code, report in enumerate(self.rule.reports)
+        ]
+        return cf.read(pl.concat(frames), by="outcome", freq="n", rule=self.rule)
+
+    def limits(self, **options):
+        fits = cf.fit(self.reports, **options).to_polars()
+        return fits["low"].to_numpy(), fits["high"].to_numpy()
+
+    def reached(self, size, rates):
+        """P(count >= edge), with axes (rates, edges)."""
+        below = np.array(self.edges) - 1
+        if self.measure == "amount":
+            return stats.poisson.sf(below, size * rates[:, None])
+        return stats.binom.sf(below, size, rates[:, None])
+
+    def probabilities(self, rates):
+        """With axes (rates, outcomes)."""
+        joint = 1.0
+        for (size, histograms), chosen in zip(self.strata, self.outcomes.T, strict=True):
+            reached = self.reached(size, rates)
+            reached = self.sensitivity * reached + (1 - self.specificity) * (1 - reached)
+            shares = np.abs(np.diff(reached, prepend=1, append=0))
+            orderings = special.factorial(histograms[0].sum()) / special.factorial(histograms).prod(
+                1
+            )
+            each = orderings * (shares[:, None] ** histograms).prod(axis=-1)
+            joint = joint * each[:, chosen]
+        return joint
+
+    @cached_property
+    def usual_rates(self):
+        """Evenly up to where every pool reaches the last edge 5% of the time."""
+
+        def excess(rate):
+            each = [
+                self.reached(size, np.array([rate]))[0, -1] ** histograms[0].sum()
+                for size, histograms in self.strata
+            ]
+            return np.prod(each) - 0.05
+
+        top = optimize.brentq(excess, 1e-9, 1 if self.measure == "size" else 1e9)
+        return (np.arange(RATES) + 0.5) / RATES * top
+
+    def coverage(self, low, high, rates):
+        return np.concatenate(
+            [
+                (self.probabilities(part) * ((low <= part[:, None]) & (part[:, None] <= high))).sum(
+                    1
+                )
+                for part in np.array_split(rates, len(rates) // 200 + 1)
+            ]
+        )
+
+    def worst_coverage(self, low, high, most=np.inf):
+        """Coverage is lowest just outside some limit, so all those rates are tried."""
+        rates = np.unique(np.r_[0, low * (1 - 1e-8), high * (1 + 1e-8), self.usual_rates])
+        rates = rates[
+            np.isfinite(rates) & (rates <= min(most, 1 if self.measure == "size" else most))
+        ]
+        return self.coverage(low, high, rates).min()
+
+    def mean_width(self, low, high):
+        """The last outcome, in which every pool gives the highest report, is left out."""
+        highest = self.outcomes == [each[:, -1].argmax() for _, each in self.strata]
+        kept = ~highest.all(axis=1)
+        weight = self.probabilities(self.usual_rates)[:, kept]
+        return (weight @ np.nan_to_num(high - low)[kept] / weight.sum(axis=1)).mean()
+
+
+RATES = 500
+ALARMS = tuple(
+    map(
+        Design,
+        (
+            "8x2",
+            "20x50",
+            "10x5+10x25+10x50",
+            "3x50",
+            "100x25",
+            "5x1+5x10+5x50",
+            "8x5+8x20",
+            "3x1+3x10+3x100+3x1000",
+        ),
+    )
+)
+OTHERS = (
+    Design("1x2+1x5+1x9+1x14+1x20+1x27+1x35+1x44+2x50"),
+    Design("1x1+1x7+24x50"),
+    Design("3x0.1+3x0.01+3x0.001", "amount"),
+    Design("8x1+8x0.25+8x0.0625", "amount"),
+    Design("12x10", edges=(1, 3)),
+    Design("4x5+4x20", edges=(1, 3)),
+    Design("4x1+4x0.1", "amount", edges=(1, 5)),
+    Design("8x10+8x30", edges=(3,)),
+    Design("40x50", sensitivity=0.95, specificity=0.95),
+    Design("150x10", specificity=0.98),
+    Design("10x5+10x25", sensitivity=0.9, specificity=0.97),
+    Design("1x1+1x7+24x50", sensitivity=0.95, specificity=0.99),
+    Design("5x1+5x10+5x50", sensitivity=0.95, specificity=0.99),
 )
 INTERVALS = (
-    "exact",
     "blaker",
+    "exact",
     "lr",
     "lr-plain",
     "score",
@@ -31,73 +183,43 @@ INTERVALS = (
     "jarvis",
     "cloglog-wald",
 )
-RATES = 2000
-
-
-def measure(design, interval):
-    """The worst and the mean coverage, and the mean width.
-
-    Rates run up to where all pools are positive 5% of the time. Widths leave that outcome out.
-    """
-    pools, sizes = np.array([part.split("x") for part in design.split("+")], dtype=int).T
-    outcomes = np.array(list(product(*(range(n + 1) for n in pools))))
-    columns = {
-        "outcome": np.arange(len(outcomes))[:, None],
-        "size": sizes,
-        "n": pools,
-        "y": outcomes,
-    }
-    frame = pl.DataFrame(
-        {name: np.broadcast_to(values, outcomes.shape).ravel() for name, values in columns.items()}
-    )
-    fits = cf.fit(frame, positives="y", pools="n", by="outcome", interval=interval).to_polars()
-    low, high = fits["low"].to_numpy(), fits["high"].to_numpy()
-    top = optimize.brentq(lambda p: np.prod((1 - (1 - p) ** sizes) ** pools) - 0.05, 1e-9, 1)
-
-    def probabilities(rates):
-        each = [
-            stats.binom.pmf(np.arange(n + 1), n, 1 - (1 - rates[:, None]) ** s)[:, y]
-            for n, s, y in zip(pools, sizes, outcomes.T, strict=True)
-        ]
-        return np.prod(each, axis=0)
-
-    def coverage(rates):
-        return (probabilities(rates) * ((low <= rates[:, None]) & (rates[:, None] <= high))).sum(
-            axis=1
-        )
-
-    even = (np.arange(RATES) + 0.5) / RATES * top
-    outside = np.r_[low * (1 - 1e-9), high * (1 + 1e-9)]  # Coverage is lowest just past a limit.
-    weight = probabilities(even)[:, :-1]
-    width = (weight @ np.nan_to_num(high - low)[:-1] / weight.sum(axis=1)).mean()
-    return (
-        coverage(np.r_[even, outside[(outside > 0) & (outside < top)]]).min(),
-        coverage(even).mean(),
-        width,
-    )
 
 
 def main():
-    found = {
-        interval: np.array([measure(design, interval) for design in DESIGNS])
-        for interval in INTERVALS
-    }
-    header("95% interval", "Worst coverage", "Mean coverage", "Width against `exact`")
-    for interval, each in found.items():
+    the_default()
+    print()
+    each_interval()
+
+
+def the_default():
+    header("Pools x size", "Both limits", "Upper bound", "Lower bound", "Width against `lr`")
+    ratios = []
+    for design in ALARMS + OTHERS:
+        limits = [design.limits(side=side) for side in ("both", "upper", "lower")]
+        worst = [design.worst_coverage(*each) for each in limits]
+        ratio = design.mean_width(*limits[0]) / design.mean_width(*design.limits(interval="lr"))
+        row(design, *(f"{coverage:.4f}" for coverage in worst), f"{ratio:.3f}")
+        assert min(worst) >= 0.95 - 1e-8
+        if design.perfect:
+            ratios.append(ratio)
+    row("Mean of those with no test errors", "", "", "", f"{np.mean(ratios):.3f}")
+
+
+def each_interval():
+    def measure(design, interval):
+        low, high = design.limits(interval=interval)
+        return (
+            design.worst_coverage(low, high, design.usual_rates[-1]),
+            design.coverage(low, high, design.usual_rates).mean(),
+            design.mean_width(low, high),
+        )
+
+    found = {name: np.array([measure(design, name) for design in ALARMS]) for name in INTERVALS}
+    header("95% interval", "Worst coverage", "Mean coverage", "Width against `lr`")
+    for name, each in found.items():
         row(
-            f"`{interval}`",
+            f"`{name}`",
             f"{each[:, 0].min():.3f}",
             f"{each[:, 1].mean():.3f}",
-            f"{(each[:, 2] / found['exact'][:, 2]).mean():.2f}",
+            f"{(each[:, 2] / found['lr'][:, 2]).mean():.2f}",
         )
-    print()
-    header(
-        "Pools x size",
-        "`exact`: worst coverage",
-        "mean width",
-        "`blaker`: worst coverage",
-        "mean width",
-    )
-    for design, exact, blaker in zip(DESIGNS, found["exact"], found["blaker"], strict=True):
-        row(design, f"{exact[0]:.4f}", f"{exact[2]:.5f}", f"{blaker[0]:.4f}", f"{blaker[2]:.5f}")
-    assert min(found[name][:, 0].min() for name in ("exact", "blaker")) >= 0.95 - 1e-9

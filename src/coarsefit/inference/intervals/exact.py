@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, run_starts
 from coarsefit.errors import InputError
 from coarsefit.inference.confidence import Confidence, Limits
@@ -208,6 +209,8 @@ def _by_segment(
     ends = np.full(len(rows.group), np.nan)
     costly = np.zeros(len(rows.group), dtype=np.bool_)
     owner, segments = score.candidates(rows.group, rows.side, rows.estimate, confidence.tail)
+    level = 1 - confidence.alpha * (1 - score.reserved)
+    confidence = replace(confidence, level=min(level, limits.LEVEL))
     cells = np.diff(score.cells.strata.starts) * len(score.seen)
     while len(owner):
         outermost = run_starts(owner)

@@ -6,7 +6,7 @@ begins some *gap* of steps past the observed T. Equations are solved on the scal
 quantiles, where they are almost straight.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,8 @@ from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.intervals.rounded_score import Tails
 from coarsefit.inference.roots import solve_smooth
+
+_ROUGH = 3e-4  # A tolerance, in normal quantiles.
 
 
 class Statistic(Protocol):
@@ -80,48 +82,74 @@ class Search:
         Inward from the equal-tailed limit, that sum passes alpha by a jump, when the far tail one
         step nearer becomes small enough to count, unless it has done so smoothly before.
         """
-        end = self.equal_tailed(confidence)
+        # The equal-tailed limit serves only to tell the gap, so a rough one will mostly do.
+        end = replace(self, tolerance=_ROUGH).equal_tailed(confidence)
+        gap, to_jump, to_alpha = np.full((3, len(end)), np.nan)
         rows = np.flatnonzero(~np.isnan(end))
-        if not len(rows):
-            return end
-        tails = self._tails(rows, end[rows])
-        near = tails.near()
-        gap = tails.gap(near)
-        rejected = near + tails.far(gap) <= confidence.alpha
-        to_jump = _quantile(tails.far(gap - 1)) - _quantile(near)
-        if rejected.any():
-            rows = rows[rejected]
-            end[rows] = self._move_in(rows, end[rows], gap[rejected], to_jump[rejected], confidence)
+        if len(rows):
+            gap[rows], to_jump[rows], to_alpha[rows] = self._margins(rows, end[rows], confidence)
+        rows = np.flatnonzero(np.minimum(to_jump, to_alpha) < 10 * _ROUGH)
+        if len(rows):
+            end[rows] = replace(self._take(rows), guess=end[rows]).equal_tailed(confidence)
+            rows = rows[~np.isnan(end[rows])]
+        if len(rows):
+            gap[rows], to_jump[rows], to_alpha[rows] = self._margins(rows, end[rows], confidence)
+        rows = np.flatnonzero((to_alpha >= 0) & ~np.isnan(end))
+        inward = replace(self._take(rows), outer=end[rows])
+        end[rows] = inward._move_in(gap[rows], to_jump[rows], to_alpha[rows], confidence)
         return end
 
+    def _margins(
+        self, rows: Ints, log_intensity: Floats, confidence: Confidence
+    ) -> tuple[Floats, Floats, Floats]:
+        """The gap that applies, and how far the two ways of passing alpha are from happening."""
+        tails = self._tails(rows, log_intensity)
+        near = tails.near()
+        gap = tails.gap(near)
+        to_jump = _quantile(tails.far(gap - 1)) - _quantile(near)
+        return gap, to_jump, -_sum_excess(near, tails.far(gap), confidence)
+
     def _move_in(
-        self, rows: Ints, outer: Floats, gap: Floats, to_jump: Floats, confidence: Confidence
+        self, gap: Floats, to_jump: Floats, to_alpha: Floats, confidence: Confidence
     ) -> Floats:
-        inner = self.inner[rows]
-        slope = -2 * self.side[rows] * self.steepness[rows]
-        latest_sum = np.empty(len(rows))
+        latest = np.empty(len(gap))
 
-        def jump_excess(chosen: Ints, log_intensity: Floats) -> Floats:
-            tails = self._tails(rows[chosen], log_intensity)
+        def jump_excess(rows: Ints, log_intensity: Floats) -> Floats:
+            tails = self._tails(rows, log_intensity)
             near = tails.near()
-            latest_sum[chosen] = near + tails.far(gap[chosen])
-            return _quantile(near) - _quantile(tails.far(gap[chosen] - 1))
+            latest[rows] = _sum_excess(near, tails.far(gap[rows]), confidence)
+            return _quantile(near) - _quantile(tails.far(gap[rows] - 1))
 
-        guess = np.where(np.isfinite(outer), outer + to_jump / slope, self.guess[rows])
-        jump = solve_smooth(jump_excess, inner, outer, guess, slope, self.tolerance)
+        slope = -2 * self.side * self.steepness
+        guess = np.where(np.isfinite(self.outer), self.outer + to_jump / slope, self.guess)
+        end = solve_smooth(jump_excess, self.inner, self.outer, guess, slope, self.tolerance)
 
         # The last point tried was next to the jump, so a sum clearly below alpha stays below it.
-        close = np.flatnonzero(latest_sum > 0.998 * confidence.alpha)
+        early = np.flatnonzero(latest > -_ROUGH)
 
         def sum_excess(chosen: Ints, log_intensity: Floats) -> Floats:
-            tails = self._tails(rows[close[chosen]], log_intensity)
-            return _quantile((tails.near() + tails.far(gap[close[chosen]])) / 2) + confidence.z
+            tails = self._tails(early[chosen], log_intensity)
+            return _sum_excess(tails.near(), tails.far(gap[early[chosen]]), confidence)
 
-        end = jump.copy()
-        end[close] = solve_smooth(
-            sum_excess, jump[close], outer[close], jump[close], slope[close] / 4, self.tolerance
+        jump = end[early]
+        outer = self.outer[early]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            chord = (latest + to_alpha)[early] / (jump - outer)
+            guess = jump - latest[early] / chord
+        guess = np.where(np.isfinite(guess), guess, jump)
+        end[early] = solve_smooth(sum_excess, jump, outer, guess, chord, self.tolerance)
+        return np.where(end == self.inner, np.nan, end)
+
+    def _take(self, rows: Ints) -> "Search":
+        return Search(
+            self.statistic.take(rows),
+            self.side[rows],
+            self.inner[rows],
+            self.outer[rows],
+            self.guess[rows],
+            self.steepness[rows],
+            self.tolerance,
         )
-        return np.where(end == inner, np.nan, end)
 
     def _tails(self, rows: Ints, log_intensity: Floats) -> _SidedTails:
         return _SidedTails(self.statistic.take(rows).tails(log_intensity), self.side[rows] > 0)
@@ -129,3 +157,8 @@ class Search:
 
 def _quantile(probability: Floats) -> Floats:
     return np.asarray(ndtri(np.clip(probability, 1e-300, 1 - 1e-16)))
+
+
+def _sum_excess(near: Floats, far: Floats, confidence: Confidence) -> Floats:
+    """Above 0 where the two tails add up to more than alpha."""
+    return _quantile((near + far) / 2) + confidence.z

@@ -8,6 +8,7 @@ outermost accepted rate can be found for certain.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,14 +24,14 @@ Tails = Callable[[Floats, Bools], Floats]
 EXACT_CELLS = 100_000
 EXACT_VALUES = 100_000
 EXACT_WORK = 30_000_000
-_WIDEST_SEGMENT = 1.0
 _NARROWEST_SEGMENT = 0.125
 # Units in a typical step from one report to the next. Every step gets at least one, or else pools
-# that must be positive at some rate could not speak against it. Test errors make those pools
-# noisy, so the others then need more units to be heard above them.
+# that must be positive at some rate could not speak against it.
 _UNITS = 4
-_UNITS_WITH_ERRORS = 10
 _LARGEST_STEP = 10  # In typical steps.
+# With test errors, the score at a far-off rate hardly hears the pools that refute it. So this share
+# of the error rate goes to a second test, of the plain number of high reports.
+_RESERVED = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,7 @@ class RoundedScore:
     def __init__(self, cells: Cells, order: Ints) -> None:
         self.cells = cells
         self._order = order
+        self.reserved = 0.0 if cells.rule.error_free else _RESERVED
         strata = cells.strata
         self._sizes, self._kind = np.unique(strata.size, return_inverse=True)
         place = np.zeros(len(cells.rule.reports), dtype=np.int64)
@@ -97,7 +99,8 @@ class RoundedScore:
 
         # A report that needs k successes switches on over 1 / sqrt(k) of the log intensity.
         edge = cells.rule.edges[-1]
-        self.width = float(np.clip(1 / np.sqrt(edge), _NARROWEST_SEGMENT, _WIDEST_SEGMENT))
+        widest = 1.0 if cells.rule.error_free else 0.5
+        self.width = float(np.clip(1 / np.sqrt(max(edge, 1)), _NARROWEST_SEGMENT, widest))
         smallest = strata.size[strata.starts[:-1]]
         saturated = np.log((2 * edge + 3 + np.log(cells.total())) / smallest)
         highest = np.minimum(saturated, likelihood.search_range(cells)[1])
@@ -130,8 +133,8 @@ class RoundedScore:
         costs = np.diff(self.cells.strata.starts)[group[row[away]]] * len(self._order)
         for block in blocks(costs, 2 * BLOCK) if len(away) else ():
             chosen = away[block]
-            bound = self._bound(group[row[chosen]], segment[chosen], side[row[chosen]], tail)
-            kept[chosen] = bound >= tail
+            rows = row[chosen]
+            kept[chosen] = self._plausible(group[rows], segment[chosen], side[rows], tail)
         return row[kept], segment[kept]
 
     def statistics(self, group: Ints, segment: Ints) -> Statistics:
@@ -144,8 +147,10 @@ class RoundedScore:
     def power(self, null: float, truth: float, side: int, tail: float) -> float:
         """The probability that the first group's test finds the rate on one side of the null.
 
-        The null and the truth are log intensities, and a side of -1 is below.
+        The null and the truth are log intensities, and a side of -1 is below. The second test
+        for rules with errors is left out, so the power is then a shade too low.
         """
+        tail *= 1 - self.reserved
         group = np.zeros(1, dtype=np.int64)
         statistic = self.statistics(group, self.segment_of(group, np.array([null])))
         assumed, true = (
@@ -162,8 +167,18 @@ class RoundedScore:
 
     def probabilities(self, size: Floats, log_intensity: Floats) -> Floats:
         """P(report), with axes (reports, sizes)."""
+        if self._alarm_weights is not None:
+            with np.errstate(over="ignore"):
+                log_empty = -size * np.exp(log_intensity)
+            return self._alarm_weights @ np.array([np.exp(log_empty), -np.expm1(log_empty)])
         logs = self._reports(size).log(np.tile(log_intensity, len(self._order)))
         return np.exp(logs).reshape(len(self._order), -1)
+
+    @cached_property
+    def _alarm_weights(self) -> Floats | None:
+        """P(report | no success) and P(report | some), if the rule tells no more counts apart."""
+        rule = self.cells.rule
+        return rule.weights(rule.edges).T[self._order] if rule.edges.tolist() == [0, 1] else None
 
     def _reports(self, size: Floats) -> ReportProbabilities:
         sizes = np.tile(size, len(self._order))
@@ -205,30 +220,45 @@ class RoundedScore:
             np.add.reduceat(pools * each.sum(axis=0)[place], starts[:-1])
             for each in (relevance, relevance * steps)
         )
-        units = _UNITS if self.cells.rule.error_free else _UNITS_WITH_ERRORS
         scale = np.divide(
-            units * plain, weighted, out=np.zeros_like(plain), where=weighted > 1e-250
+            _UNITS * plain, weighted, out=np.zeros_like(plain), where=weighted > 1e-250
         )
         rounded = np.rint(steps.take(place, axis=1) * scale[owner])
         weights = np.zeros((len(self._order), len(stratum)), dtype=np.int64)
-        weights[1:] = np.clip(rounded, 1, units * _LARGEST_STEP)
+        weights[1:] = np.clip(rounded, 1, _UNITS * _LARGEST_STEP)
         for report in range(2, len(weights)):
             weights[report] += weights[report - 1]
         return Sums(starts, pools, weights), stratum
 
-    def _bound(self, group: Ints, segment: Ints, side: Ints, tail: float) -> Floats:
-        """The lesser of Cantelli's and Chernoff's bounds on the tail, at a segment's inner end."""
+    def _plausible(self, group: Ints, segment: Ints, side: Ints, tail: float) -> Bools:
+        """Whether bounds on the tails, at each segment's inner end, fail to reject it."""
         sums, stratum = self._sums(group, segment)
         size, log_intensity, place = self._distinct(stratum, (2 * segment - side)[sums.owner])
         probability = self.probabilities(size, log_intensity).take(place, axis=1)
-        centred = sums.weights - (probability * sums.weights).sum(axis=0)
-        variance = sums.total((probability * centred**2).sum(axis=0))
         seen = self.seen.take(stratum, axis=1)
-        observed = np.add.reduceat((seen * centred).sum(axis=0), sums.starts[:-1])
-        shortfall = np.maximum(-side * observed, 0)
-        with np.errstate(all="ignore"):
-            tilt = np.sqrt(-2 * np.log(tail) / variance)
-            generating = (probability * np.exp((-side * tilt)[sums.owner] * centred)).sum(axis=0)
-            chernoff = np.exp(sums.total(np.log(generating)) - tilt * shortfall)
-            cantelli = variance / (variance + shortfall**2)
-        return np.where(shortfall > 1e-6, np.fmin(cantelli, chernoff), 1.0)
+        kept = _tail_bound(sums, probability, seen, side, tail) >= tail
+        if self.reserved:
+            ranks = np.broadcast_to(np.arange(len(seen))[:, None], seen.shape)
+            plain = Sums(sums.starts, sums.pools, ranks)
+            least = self.reserved * tail
+            kept &= _tail_bound(plain, probability, seen, side, least) >= least
+        return kept
+
+
+def _tail_bound(sums: Sums, probability: Floats, seen: Floats, side: Ints, near: float) -> Floats:
+    """The lesser of Cantelli's and Chernoff's bounds on a tail, sharpest for a tail `near` this.
+
+    The tail is P(sum <= observed) for a side of 1, and P(sum >= observed) for -1.
+    """
+    centred = sums.weights - (probability * sums.weights).sum(axis=0)
+    variance = sums.total((probability * centred**2).sum(axis=0))
+    observed = np.add.reduceat((seen * centred).sum(axis=0), sums.starts[:-1])
+    shortfall = np.maximum(-side * observed, 0)
+    with np.errstate(all="ignore"):
+        tilt = np.sqrt(-2 * np.log(near) / variance)
+        # Far out, the sum's rare steps behave as a Poisson count, and need less of a tilt.
+        tilt = np.minimum(tilt, np.log1p(shortfall / variance))
+        generating = (probability * np.exp((-side * tilt)[sums.owner] * centred)).sum(axis=0)
+        chernoff = np.exp(sums.total(np.log(generating)) - tilt * shortfall)
+        cantelli = variance / (variance + shortfall**2)
+    return np.where(shortfall > 1e-6, np.fmin(cantelli, chernoff), 1.0)
