@@ -1,5 +1,6 @@
 import dataclasses
 import math
+import warnings
 
 import numpy as np
 import polars as pl
@@ -168,6 +169,13 @@ def test_poor_fit_marks_only_gross_contradictions():
 def test_naming_a_presets_own_interval_keeps_its_rule_for_no_positives():
     fit = cf.fit(positives=0, pools=40, size=50, like="pooledinfrate", interval="skew-score")
     assert fit.high == close(Z**2 / (2000 + Z**2))
+
+
+def test_a_table_rule_prints_no_numpy_warnings():
+    rule = cf.Table({"a": [0.46, 0.62, 0.13, 0.11], "b": [0.54, 0.38, 0.87, 0.89]})
+    with warnings.catch_warnings(action="error"):
+        fit = cf.fit(cf.Reports({"a": 1, "b": 9}, size=7, rule=rule))
+    assert (fit.status, fit.high) == ("at-limit", 1)
 
 
 def test_presets_follow_the_other_tools():

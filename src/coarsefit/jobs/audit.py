@@ -1,7 +1,7 @@
 """`audit`: what a coarse rule throws away."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Unpack
 
 import numpy as np
@@ -10,6 +10,7 @@ from coarsefit import progress
 from coarsefit.arrays import Floats
 from coarsefit.inference.audit import frequencies, information_kept, merged_reports, naive_rates
 from coarsefit.inference.fitting import tidy
+from coarsefit.inference.intervals.default import LR_USED
 from coarsefit.inference.maximum import maximum_loglik
 from coarsefit.inference.methods import choose
 from coarsefit.jobs.common import job, note_lists, scale, settings_of
@@ -96,18 +97,24 @@ def audit(
     **options: Unpack[ReadOptions],
 ) -> Audits:
     """Show what a coarse rule throws away."""
-    method, per, target = choose(level=level), scale(per), None if to is None else to_rule(to)
+    method = choose(level=level)
+    per = scale(per)
+    target = None if to is None else to_rule(to)
     reports = gather(data, options)
     coarse = reports if target is None else reports.coarsen(target)
     after = fit_reports(coarse, method, per).table
     before = None if target is None else fit_reports(reports, method, per).table
-    cells, groups = reports.cells, reports.groups.count
+    cells = reports.cells
+    groups = reports.groups.count
     fine = cells.strata.retally(rule=Count()) if target is None else cells
     rate = (after if before is None else before).columns["rate"]
     log_intensity = np.where(np.isnan(rate), np.nan, maximum_loglik(cells)[0])
     kept = tidy(information_kept(fine, coarse.rule, log_intensity))
     with np.errstate(divide="ignore", invalid="ignore"):
         needed = np.ceil(cells.total() / kept - 1e-9)
+    # The two fits may differ in method, as when only the coarse reports have no order.
+    if before is not None and before.settings["interval"] != after.settings["interval"]:
+        before, after = (_naming_lr(table) for table in (before, after))
     columns = {
         "pools": cells.total(),
         "before": [None] * groups if before is None else before,
@@ -130,11 +137,21 @@ def audit(
         ),
     }
     settings = settings_of(cells.rule, method, per) | {
-        "to": None if target is None else target.name
+        "interval": after.settings["interval"],
+        "to": None if target is None else target.name,
     }
     return Audits(
         ResultTable(settings, reports.groups, columns, reports.origin), [fine, coarse.cells]
     )
+
+
+def _naming_lr(fits: ResultTable) -> ResultTable:
+    """The same fits, with any likelihood-ratio limits named in the notes and not in the head."""
+    if fits.settings["interval"] != "lr":
+        return fits
+    notes = [(*each, LR_USED) for each in fits.columns["notes"]]
+    settings = {**fits.settings, "interval": choose().interval}
+    return replace(fits, settings=settings, columns={**fits.columns, "notes": notes})
 
 
 def _naive(cells: Cells, best: Floats, per: float) -> list[dict[str, Naive]]:

@@ -12,8 +12,10 @@ from coarsefit.errors import InputError, listed, quoted
 from coarsefit.inference.checks import assumptions
 from coarsefit.inference.checks.assumptions import Test
 from coarsefit.inference.maximum import maximum_loglik
+from coarsefit.inference.misfit import fit_warnings
 from coarsefit.jobs.common import (
     job,
+    note_lists,
     parts_by_group,
     scale,
     settings_of,
@@ -33,6 +35,7 @@ from coarsefit.tables.reading import gather
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import check as check_view
 from coarsefit.views.view import View
+from coarsefit.views.warnings import with_warnings
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -43,6 +46,7 @@ class Check(Result):
     positives: int | None
     trials: int | None
     tests: tuple[Test, ...]
+    notes: tuple[str, ...]
 
     def __getitem__(self, name: str) -> Test:
         return {test.name: test for test in self.tests}[name]
@@ -57,7 +61,7 @@ class Checks(Results[Check]):
         return check_view.common_test(self.table)
 
     def view(self) -> View:
-        return check_view.view(self.table)
+        return with_warnings(check_view.view(self.table), self.table)
 
 
 @job(Check)
@@ -80,7 +84,8 @@ def check(
 
     Test the fit and the independence of trials; and drift over `time` and between `cluster`s.
     """
-    seed, per = whole(seed, "--seed", 0, 2**63, "seed"), scale(per)
+    seed = whole(seed, "--seed", 0, 2**63, "seed")
+    per = scale(per)
     fine = gather(data, options, time=time, cluster=cluster)
     require_complete(fine.rule)
     reports, _ = split_off(fine, time, cluster)
@@ -94,7 +99,8 @@ def check(
     }
     tests = []
     for group in progress.track(range(cells.groups), "Checking"):
-        own, at = cells.take(np.array([group])), float(log_intensity[group])
+        own = cells.take(np.array([group]))
+        at = float(log_intensity[group])
         tests.append(
             (
                 assumptions.check_fit(own, at, seed),
@@ -111,11 +117,9 @@ def check(
         else {}
     )
     settings = settings_of(cells.rule, None, per, time=time, cluster=cluster, seed=seed)
-    return Checks(
-        ResultTable(
-            settings, reports.groups, {**tallies(cells), "tests": tests}, reports.origin, common
-        )
-    )
+    notes = note_lists(fit_warnings(cells), cells.groups)
+    columns = {**tallies(cells), "tests": tests, "notes": notes}
+    return Checks(ResultTable(settings, reports.groups, columns, reports.origin, common))
 
 
 def _parts(

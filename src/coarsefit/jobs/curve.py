@@ -11,16 +11,18 @@ from coarsefit import limits
 from coarsefit.arrays import Floats, Ints
 from coarsefit.errors import InputError, quoted
 from coarsefit.inference.curves import round_steps, visible_range
-from coarsefit.inference.methods import choose
+from coarsefit.inference.fitting import point_estimates
+from coarsefit.inference.methods import Method, choose
+from coarsefit.inference.misfit import fit_warnings
 from coarsefit.jobs.common import note_lists, recorded, scale, settings_of
 from coarsefit.jobs.options import Level, Per
-from coarsefit.jobs.rates import Rates, fit_reports
+from coarsefit.jobs.rates import fit_reports
 from coarsefit.jobs.results import Results
 from coarsefit.model import likelihood, rational
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.numbers import exact, whole
-from coarsefit.model.reports import require_rates
+from coarsefit.model.reports import Recorded, require_rates
 from coarsefit.options import Option, comma_list
 from coarsefit.tables.options import ReadOptions
 from coarsefit.tables.reading import gather
@@ -28,6 +30,7 @@ from coarsefit.tables.results import ResultTable
 from coarsefit.views import curve as curve_view
 from coarsefit.views.numbers import fraction
 from coarsefit.views.view import View
+from coarsefit.views.warnings import with_warnings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,15 +53,17 @@ class CurvePoint:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curve(Results[CurvePoint]):
     row_type = CurvePoint
-    fits: Rates
+    reports: Recorded
+    method: Method  # Of the limits that the plot shades.
 
     def view(self) -> View:
-        return curve_view.view(self.table)
+        return with_warnings(curve_view.view(self.table), self.table)
 
     def draw(self) -> "Figure":
         from coarsefit.plots.likelihood import plot_curves
 
-        return plot_curves(self.fits.table, self.fits.cells[0], self.table.settings["histogram"])
+        fits = fit_reports(self.reports, self.method, self.table.settings["per"])
+        return plot_curves(fits.table, self.reports.cells, self.table.settings["histogram"])
 
 
 @recorded
@@ -85,11 +90,14 @@ def curve(
 
     The likelihood `at` some rates, or at its maximum and about so many `points` around it.
     """
-    method, per = choose(level=level), scale(per)
+    method = choose(level=level)
+    per = scale(per)
     points = whole(points, "--points", 2, 100_000, "points")
     reports = gather(data, options)
-    cells, fits = reports.cells, fit_reports(reports, method, per)
-    tested, asked = np.flatnonzero(cells.total()), [_rate(value) for value in comma_list(at)]
+    cells = reports.cells
+    best = point_estimates(cells)
+    tested = np.flatnonzero(cells.total())
+    asked = [_rate(value) for value in comma_list(at)]
     if len(tested) * (len(asked) or points) > limits.CURVE_POINTS:
         raise InputError(
             f"That is past the limit of {limits.CURVE_POINTS:,} points on all curves.",
@@ -97,9 +105,10 @@ def curve(
         )
     if asked:
         chosen = np.array([require_rates(cells.hidden, value, "at") for value in asked])
-        group, rate = np.repeat(tested, len(asked)), np.tile(chosen, len(tested))
+        group = np.repeat(tested, len(asked))
+        rate = np.tile(chosen, len(tested))
     else:
-        group, rate = _round_rates(cells, tested, fits.table.columns["rate"] / per, points)
+        group, rate = _round_rates(cells, tested, best.rate, points)
     (sequence,) = likelihood.sample(
         cells, group, cells.hidden.log_intensity(rate), likelihood.log_probabilities
     )
@@ -114,19 +123,20 @@ def curve(
             for g in tested
             for value in asked
         ]
+    found = fit_warnings(cells, best.loglik, ~np.isfinite(best.log_intensity))
+    warnings = {note: marked[group] for note, marked in found.items()}
     columns = {
         "rate": rate * per,
         "likelihood": np.where(underflow, np.nan, np.exp(loglik)),
         "loglik": loglik,
         "sequence_loglik": sequence,
-        "relative": np.exp(np.minimum(sequence - fits.table.columns["loglik"][group], 0)),
+        "relative": np.exp(np.minimum(sequence - best.loglik[group], 0)),
         "exact": fractions,
-        "notes": note_lists({"underflow": underflow}, len(rate)),
+        "notes": note_lists({"underflow": underflow, **warnings}, len(rate)),
     }
     settings = settings_of(cells.rule, method, per, histogram=bool(histogram))
-    return Curve(
-        ResultTable(settings, reports.groups.take(group), columns, reports.origin), fits=fits
-    )
+    table = ResultTable(settings, reports.groups.take(group), columns, reports.origin)
+    return Curve(table, reports=reports, method=method)
 
 
 def _rate(value: object) -> Fraction | float:

@@ -6,18 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 
-from coarsefit import progress
-from coarsefit.arrays import BLOCK, blocks
-from coarsefit.errors import InputError, quoted
 from coarsefit.inference.confidence import Confidence
-from coarsefit.inference.maximum import maximise
-from coarsefit.inference.posterior import density
+from coarsefit.inference.credible import summarize
+from coarsefit.inference.misfit import fit_warnings
 from coarsefit.inference.priors import choose_prior
 from coarsefit.jobs.common import job, note_lists, scale, settings_of, tallies
 from coarsefit.jobs.options import Level, Per
 from coarsefit.jobs.results import Result, Results
-from coarsefit.model.numbers import exact
-from coarsefit.model.reports import require_rates
+from coarsefit.jobs.threshold import given_rate, remark_on_scale
 from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
 from coarsefit.tables.reading import gather
@@ -75,60 +71,30 @@ def posterior(
     **options: Unpack[ReadOptions],
 ) -> Posteriors:
     """Combine the reports with a prior."""
-    confidence, per = Confidence(level), scale(per)
+    confidence = Confidence(level)
+    per = scale(per)
     reports = gather(data, options)
-    cells, hidden, origin = reports.cells, reports.cells.hidden, reports.origin
-    belief = choose_prior(prior, hidden)
+    cells = reports.cells
+    origin = reports.origin
+    belief = choose_prior(prior, cells.hidden)
     limit = None
     if below is not None:
-        if (number := exact(below)) is None:
-            raise InputError(
-                f"--below takes a rate like 0.0005 or 0.5/1000, not {quoted(below)}.",
-                option="below",
-            )
-        limit = float(require_rates(hidden, number, "below"))
-        if per != 1 and "/" not in str(below):
-            remark = (
-                f"--below is not scaled by --per: {limit:g} is {limit * per:g} per {per:,}. For "
-                f"less, write {limit:g}/{per}."
-            )
-            origin = origin.remarking(remark)
-    values, status = (
-        np.full((5, cells.groups), np.nan),
-        np.full(cells.groups, "no-data", dtype=object),
-    )
+        limit = given_rate(below, cells.hidden, "below")
+        origin = remark_on_scale(origin, below, limit, per, "below")
+    found = summarize(cells, belief, confidence, limit)
+    status = np.select([cells.total() == 0, found.improper], ["no-data", "not-identified"], "ok")
     flags = {
-        note: np.zeros(cells.groups, dtype=np.bool_)
-        for note in ("improper-posterior", "extended-to-boundary")
+        "improper-posterior": found.improper,
+        "extended-to-boundary": found.extended,
+        **fit_warnings(cells),
     }
-    tested = np.flatnonzero(cells.total())
-    for run in progress.track(
-        [b for b in blocks(np.diff(cells.starts)[tested] + 10, BLOCK // 8) if len(b)], "Integrating"
-    ):
-        block = tested[run]
-        top = maximise(cells.take(block))
-        found = density(top, belief)
-        quantiles = np.array(
-            [found.quantile(share) for share in (0.5, confidence.tail, 1 - confidence.tail)]
-        )
-        if belief.name == "jeffreys":
-            quantiles[1, top.rate == 0], quantiles[2, top.rate == hidden.limit] = 0, hidden.limit
-            flags["extended-to-boundary"][block] = top.identified & ~top.inside
-        chance = (
-            np.full(len(block), np.nan)
-            if limit is None
-            else found.below(hidden.log_intensity(np.array(limit)).item())
-        )
-        values[:, block] = np.where(
-            found.proper, [found.mean() * per, *(quantiles * per), chance], np.nan
-        )
-        status[block], flags["improper-posterior"][block] = (
-            np.where(found.proper, "ok", "not-identified"),
-            ~found.proper,
-        )
     columns = {
         **tallies(cells),
-        **dict(zip(("mean", "rate", "low", "high", "probability_below"), values, strict=True)),
+        "mean": found.mean * per,
+        "rate": found.median * per,
+        "low": found.low * per,
+        "high": found.high * per,
+        "probability_below": found.below,
         "status": status.tolist(),
         "notes": note_lists(flags, cells.groups),
     }

@@ -10,11 +10,7 @@ from coarsefit.inference import fitting
 from coarsefit.inference.dilution import adjusted_and_rarity
 from coarsefit.inference.fitting import STATUSES, estimate
 from coarsefit.inference.methods import Method
-from coarsefit.jobs.common import (
-    note_lists,
-    settings_of,
-    tallies,
-)
+from coarsefit.jobs.common import note_lists, settings_of, tallies
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.hidden import POISSON
 from coarsefit.model.reports import Recorded
@@ -26,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _RARE = 0.01
+_RARE_AMOUNTS = 6  # With more distinct amounts than this, every pattern is rare.
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -51,6 +48,9 @@ class Fit(Result):
     clusters: int | None = None
     icc: float | None = None
     design_effect: float | None = None
+    # With `threshold`.
+    upper_bound: float | None = None
+    below_threshold: bool | None = None
 
 
 class Rates(Results[Fit]):
@@ -66,23 +66,21 @@ class Rates(Results[Fit]):
 
 
 def fit_reports(data: Recorded, method: Method, per: float, like: str | None = None) -> Rates:
-    cells, found = data.cells, estimate(data.cells, method)
-    rates, flags = np.array([found.rate, found.low, found.high]), dict(found.notes)
+    cells = data.cells
+    found = estimate(cells, method)
+    rates = np.array([found.rate, found.low, found.high])
+    flags = dict(found.notes)
     more: dict[str, Floats] = {}
     if cells.hidden is POISSON:
         adjusted, rarity = adjusted_and_rarity(cells)
         more |= {"adjusted": adjusted * per, "rarity": rarity}
-        flags["rare-outcome"] = (rarity < _RARE) & (np.diff(cells.strata.starts) <= 6)
+        flags["rare-outcome"] = (rarity < _RARE) & (np.diff(cells.strata.starts) <= _RARE_AMOUNTS)
     if cells.hidden is POISSON or like == "elda":
         with np.errstate(divide="ignore"):
             more |= dict(zip(("one_in", "one_in_high", "one_in_low"), 1 / rates, strict=True))
-    columns = (
-        rate_columns(
-            data, rates * per, found.loglik, [STATUSES[s] for s in found.status.tolist()], flags
-        )
-        | more
-    )
-    settings = settings_of(cells.rule, method, per, like=like)
+    status = [STATUSES[code] for code in found.status.tolist()]
+    columns = rate_columns(data, rates * per, found.loglik, status, flags) | more
+    settings = settings_of(cells.rule, method, per, like=like) | {"interval": found.interval}
     return Rates(ResultTable(settings, data.groups, columns, data.origin), [cells])
 
 

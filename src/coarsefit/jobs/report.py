@@ -15,6 +15,9 @@ _OVERLAID = 8
 
 
 def fit_sections(fits: Rates) -> list[Section]:
+    if "cluster" in fits.table.settings:
+        # The likelihood, the audit and the checks are all of one rate, which was not fitted.
+        return [Section("Results", fits.view(), fits.images())]
     curves = curve(_reports(fits), **_shared(fits)).images() if len(fits) <= _OVERLAID else []
     audited = audit_view(fits)
     plotted = len(fits) == 1 and audited.blocks
@@ -36,6 +39,8 @@ def checks_view(fits: Rates) -> View:
 
 
 def _unavailable(fits: Rates, command: str) -> View | None:
+    if "cluster" in fits.table.settings:
+        return View(f"The {command} is of one rate, so it is left out where sites differ.", [])
     if not fits.cells[0].rule.complete:
         return View(f"The {command} is not defined for pools with retests.", [])
     if len(fits) > limits.REPORT_GROUPS:

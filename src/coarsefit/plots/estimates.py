@@ -16,24 +16,31 @@ from coarsefit.tables.dates import first_day
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import numbers
 
-_MOST_PANELS, _MOST_SEASONS = 12, 8
-_LINES_IN_A_COLUMN, _MOST_LINES = 70, 420
+_MOST_PANELS = 12
+_MOST_SEASONS = 8
+_LINES_IN_A_COLUMN = 70
+_MOST_LINES = 420
 _OFF_SEASON_DAYS = 120
 _dates: Any = plot_dates  # The module has no type annotations.
 
 
 def plot_fits(table: ResultTable, key: str = "rate") -> Figure:
     values = np.array([table.columns[name] for name in (key, "low", "high")])
+    status = np.array(table.columns["status"], dtype=str)
+    # An estimate at the top of the range is drawn as its lower limit, with no end above it.
+    at_top = (status == "at-limit") & (values[0] == values[2])
+    values[0, at_top] = values[2, at_top] = np.inf
     name = numbers.rate_name(table.settings, key.replace("_", " "))
     title = f"{name.capitalize()}, with {numbers.level_name(table.settings)}s"
     for column, times in table.groups.keys.items():
         series, parent = table.groups.without(column)
         if times.dated and len(set(times.texts()) - {""}) > 2 and series.count <= _MOST_PANELS:
             return _over_time(title, name, values, times, series, parent)
-    names = [
-        f"{group} ({status})" if status in ("no-data", "not-identified", "not-converged") else group
-        for group, status in zip(table.groups.names(), table.columns["status"], strict=True)
-    ]
+    names = list(table.groups.names())
+    for row in np.flatnonzero(np.isin(status, ("no-data", "not-identified", "not-converged"))):
+        names[row] += f" ({status[row]})"
+    for row in np.flatnonzero(at_top):
+        names[row] += f" (at least {numbers.figure(values[1, row], 3)})"
     return _one_line_each(title, name, values, names)
 
 
@@ -77,7 +84,8 @@ def _one_line_each(title: str, name: str, values: Floats, names: Sequence[str]) 
         plain_ticks(axes, "y", span.log)
         return figure
     columns = min(max(-(-len(names) // _LINES_IN_A_COLUMN), 1), 4)
-    lines, crowded = max(-(-len(names) // columns), 1), len(names) > 30
+    lines = max(-(-len(names) // columns), 1)
+    crowded = len(names) > 30
     figure, (panels,) = canvas(
         7.5 if columns == 1 else 5 * columns,
         1.5 + lines * (0.16 if crowded else 0.3),

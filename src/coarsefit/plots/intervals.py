@@ -12,6 +12,7 @@ from coarsefit.plots.canvas import COLOURS, GREY
 def key_to_marks(cut: bool, estimates: Floats) -> str:
     """What a title must add about the marks that `draw_intervals` made."""
     marks = ["hollow: an estimate of 0"] if (estimates == 0).any() else []
+    marks += ["bar: at least this"] if (estimates == np.inf).any() else []
     marks += ["arrow: beyond the axis"] if cut else []
     return f" ({'; '.join(marks)})" if marks else ""
 
@@ -33,11 +34,11 @@ def span_of(values: Floats, may_log: bool = False) -> Span:
         informative = np.isfinite(high)
     if not informative.any():
         return Span(0, 3 * float(np.nanmax(np.r_[low[np.isfinite(low)], 0]) or 1))
+    at_least = low[(rate == np.inf) & np.isfinite(low)].max(initial=0)
     above = rate[informative][rate[informative] > 0]
     if may_log and len(above) and above.max() > 300 * above.min() and not (low < 0).any():
-        return Span(
-            float(np.r_[low[low > 0], above].min() / 2), float(high[informative].max() * 2), True
-        )
+        smallest = np.r_[low[low > 0], above].min()
+        return Span(float(smallest / 2), float(max(high[informative].max(), at_least) * 2), True)
     finite = high[np.isfinite(high)]
     end = max(
         min(np.quantile(high[informative], 0.8), 4 * abs(np.median(high[informative]))),
@@ -46,7 +47,10 @@ def span_of(values: Floats, may_log: bool = False) -> Span:
     end = finite[finite <= 2.5 * end].max(initial=end) if len(rate) < 40 else end
     # However high it is, a well-determined estimate is shown with its whole interval.
     end = high[informative & (high < 3 * rate)].max(initial=end)
-    start, end = float(low[np.isfinite(low)].min(initial=0)), max(float(end), 0)
+    # A lower bound is shown too, unless that would flatten all the rest.
+    bounds = low[(rate == np.inf) & (low < 5 * end)]
+    end = max(float(end), 1.15 * float(bounds.max(initial=0)))
+    start = float(low[np.isfinite(low)].min(initial=0))
     return Span(start, end) if end > start else Span(start, start + 1)
 
 
@@ -89,6 +93,8 @@ def draw_intervals(
         )
         marks(chosen & (values[0] <= span.end), rate, "o", tone, face)
         marks(chosen & (values[2] > span.end), high, "^" if upright else ">", tone, tone, 0.8)
+    bounded = (values[0] == np.inf) & (values[1] <= span.end)
+    marks(bounded, low, "_" if upright else "|", colour, colour, 1.8)
     if span.log:
         limits = span.start / 1.3, span.end * 1.3
     else:

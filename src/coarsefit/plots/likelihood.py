@@ -17,40 +17,34 @@ from coarsefit.tables.results import ResultTable
 
 
 def plot_curves(fits: ResultTable, cells: Cells, histogram: bool) -> Figure:
-    groups, per = shown_groups(cells), fits.settings["per"]
-    part, marks = cells.take(groups), estimates_of(fits, groups)
-    axis, tops = rate_axis(part, marks), fits.columns["loglik"][groups]
-    logs, factor = log_curves(part, axis), histogram * likelihood.log_orderings(part)
-    # True heights are shown where they are of one order, and otherwise each curve's own share.
-    relative = np.ptp(tops + factor) > 3 or (tops + factor).min() < -25
-    sunk = np.ptp(tops) > 200
+    groups = shown_groups(cells)
+    per = fits.settings["per"]
+    part = cells.take(groups)
+    estimates = estimates_of(fits, groups)
+    axis = rate_axis(part, estimates)
+    logs = log_curves(part, axis)
+    maxima = fits.columns["loglik"][groups]
+    orderings = histogram * likelihood.log_orderings(part)
     figure, ((left, right),) = overlay("Likelihood", "maximum", fits, groups, 2)
-    draw_curves(
-        left,
-        axis,
-        [
-            np.exp(curve + (-top if relative else f))
-            for curve, top, f in zip(logs, tops, factor, strict=True)
-        ],
-        marks,
-        per,
-    )
-    floor = (0 if sunk else tops.min()) - max(8, 0 if sunk else np.ptp(tops) / 2)
-    draw_curves(
-        right,
-        axis,
-        [curve - sunk * top for curve, top in zip(logs, tops, strict=True)],
-        marks,
-        per,
-        floor,
-    )
+
+    # True heights are shown where they are of one order, and otherwise each curve's own share.
+    relative = np.ptp(maxima + orderings) > 3 or (maxima + orderings).min() < -25
+    shifts = -maxima if relative else orderings
+    heights = [np.exp(curve + shift) for curve, shift in zip(logs, shifts, strict=True)]
+    draw_curves(left, axis, heights, estimates, per)
+    subject = "histogram" if histogram else "sequence"
     left.set_ylabel(
-        "likelihood, as a share of its maximum"
-        if relative
-        else f"likelihood of the {'histogram' if histogram else 'sequence'}"
+        "likelihood, as a share of its maximum" if relative else f"likelihood of the {subject}"
     )
+
+    far_apart = np.ptp(maxima) > 200
+    shifts = -maxima * far_apart
+    peaks = maxima + shifts
+    floor = peaks.min() - max(8, np.ptp(peaks) / 2)
+    heights = [curve + shift for curve, shift in zip(logs, shifts, strict=True)]
+    draw_curves(right, axis, heights, estimates, per, floor)
     right.set_ylabel(
-        "log-likelihood, less its maximum" if sunk else "log-likelihood of the sequence"
+        "log-likelihood, less its maximum" if far_apart else "log-likelihood of the sequence"
     )
-    right.set_ylim(top=(0 if sunk else tops.max()) + 0.05 * ((0 if sunk else tops.max()) - floor))
+    right.set_ylim(top=peaks.max() + 0.05 * (peaks.max() - floor))
     return figure

@@ -15,7 +15,8 @@ _NAIVE = {
 
 
 def view(table: ResultTable) -> View:
-    settings, records = table.settings, table.records()
+    settings = table.settings
+    records = table.records()
     fine, coarse = (
         (notes.rule_name(settings), settings["to"])
         if settings["to"]
@@ -52,7 +53,8 @@ def _one(
         list(fits.values()), numbers.rate_name(settings), numbers.level_name(settings)
     )
     words = notes.note_column(map(notes.words_of, fits.values()))
-    naive, seen = record["naive"], record["frequencies"]
+    naive = record["naive"]
+    seen = record["frequencies"]
     return [
         Grid([Column("fit", list(fits), False), *rates, *words]),
         _kept(record, fine),
@@ -80,7 +82,8 @@ def _one(
 
 
 def _kept(record: Mapping[str, Any], fine: str) -> str:
-    kept, pools = record["information_kept"], record["pools"]
+    kept = record["information_kept"]
+    pools = record["pools"]
     lost = "" if record["identified"] else " The coarse reports do not identify the rate."
     if kept is None:
         return "The share of information kept is undefined here." + lost
@@ -114,7 +117,7 @@ def _many(
     columns = [*label_columns(table), *count_columns(records, "pools")]
     for name in ("before", "after") if table.settings["to"] else ("after",):
         heading = f"{rate}, {name}" if table.settings["to"] else rate
-        columns.append(Column(heading, [numbers.figure(r[name]["rate"]) for r in records]))
+        columns.append(estimate_columns([record[name] for record in records], heading, "")[0])
     columns.append(
         Column("information kept", [numbers.percent(r["information_kept"]) for r in records])
     )

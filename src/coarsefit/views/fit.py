@@ -4,28 +4,29 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes, numbers
+from coarsefit.views import notes, numbers, threshold
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 Records = Sequence[Mapping[str, Any]]
 
 
 def view(table: ResultTable) -> View:
-    settings, records = table.settings, table.records()
+    settings = table.settings
+    records = table.records()
     columns = [
         *label_columns(table),
         *count_columns(records, "clusters", "pools", "positives", "trials"),
+        *estimate_columns(records, numbers.rate_name(settings), numbers.level_name(settings)),
     ]
-    columns += estimate_columns(records, numbers.rate_name(settings), numbers.level_name(settings))
+    verdict = []
+    if "threshold" in settings:
+        columns += threshold.columns(records, settings) if table.groups.keys else []
+        verdict.append(threshold.sentence(records, settings))
     rare = 0 < max((r["rate"] or 0 for r in records), default=0) < 0.1
     if "one_in" in table.columns and (
         settings.get("like") == "elda" or (rare and settings["per"] == 1)
     ):
-        ends = [numbers.estimate(r["one_in"], r["one_in_low"], r["one_in_high"]) for r in records]
-        columns += [
-            Column("1 in", [e[0] for e in ends]),
-            Column("1 in (interval)", [e[1] for e in ends]),
-        ]
+        columns += _one_in_columns(records)
     for name, heading in (
         ("adjusted", "bias-adjusted"),
         ("rarity", "rarity"),
@@ -40,7 +41,8 @@ def view(table: ResultTable) -> View:
                 )
             )
     words = [notes.words_of(record) for record in records]
-    return View(title(settings), [Grid([*columns, *notes.note_column(words)])], notes.legend(words))
+    grid = Grid([*columns, *notes.note_column(words)])
+    return View(title(settings), [grid, *verdict], notes.legend(words))
 
 
 def title(settings: Mapping[str, Any]) -> str:
@@ -67,13 +69,32 @@ def count_columns(records: Records, *names: str) -> list[Column]:
 def estimate_columns(
     records: Records, name: str, interval: str, key: str = "rate", prefix: str = ""
 ) -> list[Column]:
-    cells = [
-        numbers.estimate(r[prefix + key], r[prefix + "low"], r[prefix + "high"]) for r in records
-    ]
-    return [
-        Column(name, [cell[0] for cell in cells]),
-        Column(interval, [cell[1] for cell in cells]),
-    ]
+    """Estimates and their limits. One at the top of the range gives way to its lower limit."""
+    estimates = []
+    intervals = []
+    for record in records:
+        value, low, high = (record[prefix + field] for field in (key, "low", "high"))
+        shown, limits = numbers.estimate(value, low, high)
+        if key == "rate" and _at_top(record, prefix):
+            shown = f"at least {limits.partition(' to ')[0]}"
+        estimates.append(shown)
+        intervals.append(limits)
+    return [Column(name, estimates), Column(interval, intervals)]
+
+
+def _at_top(record: Mapping[str, Any], prefix: str = "") -> bool:
+    rate, high = (record[prefix + field] for field in ("rate", "high"))
+    return record.get(prefix + "status") == "at-limit" and rate is not None and rate == high
+
+
+def _one_in_columns(records: Records) -> list[Column]:
+    estimates = []
+    intervals = []
+    for record in records:
+        shown, limits = numbers.estimate(*(record[f"one_in{end}"] for end in ("", "_low", "_high")))
+        estimates.append(f"at most {limits.partition(' to ')[2]}" if _at_top(record) else shown)
+        intervals.append(limits)
+    return [Column("1 in", estimates), Column("1 in (interval)", intervals)]
 
 
 def figure_column(records: Records, name: str, key: str | None = None, digits: int = 4) -> Column:

@@ -48,7 +48,9 @@ def p_value(value: float | None) -> str:
 
 def estimate(value: float | None, low: float | None, high: float | None) -> tuple[str, str]:
     """An estimate and its interval, with the decimals that tell them apart."""
-    leading = next((v for v in (value, high, low) if v and math.isfinite(v)), None)
+    # An estimate at the top of the range says nothing of the scale that matters.
+    scales = (low, value) if value == high else (value, high, low)
+    leading = next((v for v in scales if v and math.isfinite(v)), None)
     decimals = 0 if leading is None else 3 - _order(leading)
     if low is None or high is None:
         return figure(value), NONE
@@ -57,6 +59,8 @@ def estimate(value: float | None, low: float | None, high: float | None) -> tupl
 
     def limit(end: float) -> str:
         far = leading is not None and math.isfinite(end) and abs(end) > 100 * abs(leading)
+        if end == value == high and low < high:
+            return short(end, 10)
         return figure(end, 3, 0 if far else decimals)
 
     return figure(value, 4, decimals), f"{limit(low)} to {limit(high)}"

@@ -7,7 +7,8 @@ from coarsefit.views.view import Grid, View, label_columns
 
 
 def view(table: ResultTable) -> View:
-    settings, records = table.settings, table.records()
+    settings = table.settings
+    records = table.records()
     interval = numbers.level_name(settings).replace("interval", "credible interval")
     columns = [
         *label_columns(table),

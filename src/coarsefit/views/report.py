@@ -13,6 +13,14 @@ from coarsefit.version import __version__
 from coarsefit.views import notes, numbers
 from coarsefit.views.view import Section
 
+_NOTED = {
+    "lr-used": "Groups for which no exact interval could be computed have likelihood-ratio limits.",
+    "widened": (
+        "Where the reports were unusual for the stated test errors, the exact limits were widened "
+        "to likelihood-ratio ones."
+    ),
+}
+
 
 def page(table: ResultTable, sections: Sequence[Section], today: date) -> str:
     template = files("coarsefit.views").joinpath("report.html").read_text(encoding="utf-8")
@@ -47,7 +55,8 @@ def methods(table: ResultTable) -> str:
         f"It was seen only through the rule {notes.rule_name(settings)}.",
         f"Rates were estimated by {notes.ESTIMATORS[settings['estimator']]}"
         + (f", separately for each {' and '.join(table.groups.keys)}" if table.groups.keys else "")
-        + f", with a {notes.INTERVALS[settings['interval']]} {numbers.level_name(settings)}.",
+        + f", with {notes.INTERVALS[settings['interval']]} limits "
+        f"({numbers.level_name(settings)}).",
     ]
     if "cluster" in settings:
         sentences.append(
@@ -59,6 +68,14 @@ def methods(table: ResultTable) -> str:
             "Where every pool gave the lowest or the highest report, the limit is the rate at "
             "which that outcome has a probability of "
             f"{numbers.short(100 * (1 - settings['level']))}%."
+        )
+    for note, sentence in _NOTED.items():
+        if any(note in each for each in table.columns["notes"]):
+            sentences.append(sentence)
+    if "threshold" in settings:
+        sentences.append(
+            f"A rate was taken to be below the threshold if its one-sided "
+            f"{notes.INTERVALS[settings['bound']]} upper bound was."
         )
     sentences.append(f"The calculations were made with coarsefit {__version__}.")
     return " ".join(sentences)

@@ -170,7 +170,8 @@ class RoundedScore:
         if self._alarm_weights is not None:
             with np.errstate(over="ignore"):
                 log_empty = -size * np.exp(log_intensity)
-            return self._alarm_weights @ np.array([np.exp(log_empty), -np.expm1(log_empty)])
+            states = np.array([np.exp(log_empty), -np.expm1(log_empty)])
+            return np.asarray(self._alarm_weights @ states)
         logs = self._reports(size).log(np.tile(log_intensity, len(self._order)))
         return np.exp(logs).reshape(len(self._order), -1)
 
