@@ -6,6 +6,8 @@ from coarsefit.arrays import Bools, Floats
 from coarsefit.model.hidden import Hidden, Terms
 from coarsefit.model.special import log_one_minus_exp
 
+_REMOTE = 1e10
+
 
 def band_terms(hidden: Hidden, low: Floats, high: Floats, size: Floats, t: Floats) -> Terms:
     """log P(low <= count <= high) at an intensity strictly between 0 and infinity."""
@@ -27,7 +29,8 @@ def alarm_terms(some: Bools, mean: Floats) -> Terms:
     """The fast path for an alarm's bands: count >= 1 where `some`, else count = 0."""
     with np.errstate(over="ignore", divide="ignore"):
         odds_against = 1 / np.expm1(mean)
-    slope, none = mean * odds_against, -mean
+    slope = mean * odds_against
+    none = -mean
     return Terms(
         np.where(some, -np.log1p(odds_against), none),
         np.where(some, slope, none),
@@ -46,9 +49,17 @@ def _wide_terms(hidden: Hidden, low: Floats, high: Floats, size: Floats, t: Floa
             near + log_one_minus_exp(far - near),
             log_one_minus_exp(np.logaddexp(low_tail, high_tail)),
         )
-    gain, loss = np.exp(inflow - value), np.exp(outflow - value)
+    # Where the logarithms are huge their differences have no digits left. The band is then so far
+    # out that it moves as its nearest count does.
+    remote = value < -_REMOTE
+    gain = np.exp(np.where(remote, 0, inflow - value))
+    loss = np.exp(np.where(remote, 0, outflow - value))
     slope = gain - loss
-    return Terms(value, slope, gain * inflow_slope - loss * outflow_slope - slope**2)
+    curvature = gain * inflow_slope - loss * outflow_slope - slope**2
+    if remote.any():
+        nearest = np.where(low_above, low, high)[remote]
+        _, slope[remote], curvature[remote] = hidden.mass(nearest, size[remote], t[remote])
+    return Terms(value, slope, curvature)
 
 
 def _edge(
