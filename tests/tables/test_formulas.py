@@ -179,6 +179,11 @@ def test_a_column_can_be_both_labels_and_a_number():
     assert found.loglik == close(twin.loglik)
 
 
+def test_a_curve_is_drawn_only_where_its_labels_are_known():
+    assert learnt("~ C(x // 5) + x").grid("x", X, 50).tolist() == X.tolist()
+    assert learnt("~ x").grid("x", X, 20).tolist() == list(range(1, 21))
+
+
 def test_a_number_as_the_baseline():
     usual = cf.regress(years(), formula="~ C(year)")
     chosen = cf.regress(years(), formula="~ C(year, contr.treatment(2022))")

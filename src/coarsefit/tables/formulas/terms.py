@@ -65,6 +65,14 @@ class Terms:
             if term and not any(own < other for other in factors)
         }
 
+    def grid(self, variable: str, seen: Floats, count: int) -> Floats:
+        """Values along which to draw a curve. Numbers that serve as labels must be ones seen."""
+        labels = (factor.expression for factor in self._factors.values() if factor.is_label)
+        if not any(variable in label.columns() for label in labels):
+            return np.linspace(seen.min(), seen.max(), count)
+        distinct = np.unique(seen)
+        return np.unique(np.quantile(distinct, np.linspace(0, 1, count), method="nearest"))
+
     @np.errstate(all="ignore")
     def matrix(self, covariates: Covariates, rows: int) -> Floats:
         if rows * len(self.names) > limits.MATRIX_CELLS:
