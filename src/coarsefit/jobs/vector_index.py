@@ -18,7 +18,7 @@ from coarsefit.model.reports import Recorded
 from coarsefit.model.rule import fold
 from coarsefit.options import Option, several
 from coarsefit.tables.conditions import conditions
-from coarsefit.tables.effort import Effort
+from coarsefit.tables.effort import Effort, as_catches_where
 from coarsefit.tables.options import Names, Pairs, ReadOptions
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.trapping import TrappedPools, read_trapped_pools
@@ -181,13 +181,15 @@ def vector_index(
     shown = [str(name) for name in several(options.get("by"))]
     species = next((name for name in shown if fold(name) == fold(species)), species)
     by = [name for name in shown if name != species]
+    with as_catches_where():
+        abundance_tests = conditions(catches_where)
     effort = Effort(
         species=species,
         by=by,
         nights=nights,
         trap=several(trap),
         total_nights=total_nights,
-        catches_where=conditions(catches_where),
+        catches_where=abundance_tests,
         has_roster=roster is not None,
     )
     trapped = read_trapped_pools(data, {**options, "by": by}, effort, catches, caught, roster)

@@ -1,7 +1,8 @@
 """Catches and trap-nights as tables give them, for the vector index. Effort is never guessed."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -178,12 +179,9 @@ class CatchColumns:
         rows.leave_out(
             where.excluded(rows, [test for test in rows.tests if test not in on_species])
         )
-        try:
+        with as_catches_where():
             own = [test for test in self.tests if test not in on_species]
             rows.leave_out(where.excluded(rows, own))
-        except InputError as error:
-            message = str(error).replace("--where", "--catches-where")
-            raise InputError(message, option="catches_where") from None
         return rows, where.excluded(rows, on_species)
 
     def _require_one_place(self, rows: Rows, group: Ints, groups: int, repeats: bool) -> None:
@@ -236,7 +234,7 @@ def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> Tra
         conditions = [c for c in options.get("where", ()) if fold(c.column) != fold(effort.species)]
         table, remarks = _filtered(table, conditions, "roster")
         table, _ = _filtered(table, effort.catches_where, "roster")
-        periods = [name for name in effort.by if _TIME.search(name) and not _has(table, name)]
+        periods = _missing_periods(table, effort, stated)
         by = {name: table.field(name, "by") for name in effort.by if name not in periods}
         traps = {name: table.field(name, "trap") for name in effort.trap if _has(table, name)}
         role = table.value(stated, option)
@@ -260,6 +258,24 @@ def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> Tra
         entries=sum_by(group[used], rows.count[used], groups.count),
         remarks=remarks,
     )
+
+
+def _missing_periods(table: OpenTable, effort: Effort, nights: object) -> list[str]:
+    """The times for each of which a roster holds. One with times of its own must match them."""
+    used = {fold(split_part(str(name))[0]) for name in (*effort.by, nights)}
+    if any(_TIME.search(name) and fold(name) not in used for name in table.scan.columns):
+        return []
+    return [name for name in effort.by if _TIME.search(name) and not _has(table, name)]
+
+
+@contextmanager
+def as_catches_where() -> Iterator[None]:
+    """Its conditions are read as those of --where are."""
+    try:
+        yield
+    except InputError as error:
+        message = error.message.replace("--where", "--catches-where")
+        raise InputError(message, option="catches_where") from None
 
 
 def _has(table: OpenTable, name: str) -> bool:

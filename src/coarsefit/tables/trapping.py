@@ -180,8 +180,8 @@ def _require_catches(pairs: Groups, cells: Cells, caught_at: Ints, effort: Effor
             name = species.labels[species.index[missing & unknown][0]]
             caught = [species.labels[i] for i in np.unique(species.index[caught_at])]
             advice = (
-                f"The catches name {listed(caught)}, and never {quoted(name)}. Give a species one "
-                "name in both tables, or leave its pools out with --where."
+                f"The catches name {listed(caught) or 'no species'}, and never {quoted(name)}. "
+                "Give a species one name in both tables, or leave its pools out with --where."
             )
         raise InputError(
             f"These have tested pools but no row in --catches: {_names(pairs, missing)}. {advice}",
