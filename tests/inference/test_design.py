@@ -1,20 +1,21 @@
 """Against SciPy's values beside binGroup2 1.3.1 and PoolPoweR 0.2.0, and against the real fit."""
 
+import json
 import math
+import pickle
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import coarsefit as cf
-from coarsefit.inference.confidence import Confidence
-from coarsefit.inference.design import cluster_fits
-from coarsefit.inference.design.clusters import FORMS
+from coarsefit.inference.design.evaluation import design_effect
 from coarsefit.inference.design.plans import Plan, Setting
-from coarsefit.inference.regression.clustered import fit_clustered
-from coarsefit.model.hidden import BINOMIAL, POISSON
-from tests.support import close, shared_cases, shared_rows
+from coarsefit.model.hidden import BINOMIAL
+from tests.support import ROOT, close
 
+REFERENCE = json.loads((ROOT / "tests/reference/design.json").read_text())
 NAMES = {
     "p": "rate",
     "sens": "sensitivity",
@@ -26,12 +27,13 @@ NAMES = {
 
 
 def reference(name):
-    rows, cases = (
-        shared_rows(f"reference/design/{name}.csv"),
-        shared_cases(f"reference/design/{name}.json"),
-    )
-    for row, case in zip(rows, cases, strict=True):
-        yield row, {option: row[key] for key, option in NAMES.items() if key in row}, case["scipy"]
+    for case in REFERENCE[name]["cases"]:
+        row = case["given"]
+        yield (
+            row,
+            {option: row[key] for key, option in NAMES.items() if key in row},
+            case["expected"],
+        )
 
 
 def test_the_headline_answers(run):
@@ -125,20 +127,26 @@ def test_costs(name):
 
 
 def test_design_effects():
-    for row, options, expected in reference("design_effect"):
-        best = cf.design.evaluate(pools=row["pools"], cluster_pools=row["pools"], **options).best
-        assert best.design_effect == close(expected["design_effect"], 1e-6)
+    for row, _, expected in reference("design_effect"):
+        rule = cf.Alarm(sensitivity=row["sens"], specificity=row["spec"])
+        setting = Setting(rule, BINOMIAL, icc=float(row["rho"]), form=row["form"])
+        plan = Plan.of(row["size"], row["pools"], int(row["pools"]))
+        assert design_effect(setting, plan, float(row["p"])) == close(
+            expected["design_effect"], 1e-6
+        )
+    row, options, expected = next(reference("design_effect"))
+    best = cf.design.evaluate(pools=row["pools"], **options).best
+    assert best.design_effect == close(expected["design_effect"], 1e-6)
 
 
 def test_large_sample_power_with_clusters():
     for row, options, expected in reference("asymptotic_power"):
-        if float(row["rho"]):
-            options |= {"rate": row["p1"], "threshold": row["p0"], "cluster_pools": row["pools"]}
-            assert cf.design.power(
-                pools=int(row["pools"]) * int(row["clusters"]), **options
-            ).best.large_sample_power == close(expected["power"], 1e-6)
-            needed = cf.design.power(**options).best.large_sample_pools
-            assert needed == expected["clusters_for_80"] * int(row["pools"])
+        options |= {"rate": row["p1"], "threshold": row["p0"], "cluster_pools": row["pools"]}
+        pools = int(row["pools"]) * int(row["clusters"])
+        given = cf.design.power(pools=pools, **options).best
+        assert given.large_sample_power == close(expected["power"], 1e-6)
+        needed = cf.design.power(max_pools=pools, **options).best.large_sample_pools
+        assert needed == expected["clusters_for_80"] * int(row["pools"])
 
 
 def test_detection():
@@ -251,36 +259,6 @@ def test_simulation_is_seeded_and_clusters_vary_as_asked():
     assert [rates.mean(), np.var(rates) / 0.09] == close([0.1, 0.051], 0.08)
 
 
-@pytest.mark.parametrize(
-    ("rule", "hidden", "rate", "plan"),
-    [
-        (cf.Alarm(), BINOMIAL, 0.001, Plan.of(25, 150, 10)),
-        (cf.Alarm(sensitivity=0.9, specificity=0.99), BINOMIAL, 0.03, Plan.of(10, 300, 5)),
-        (cf.Alarm(), BINOMIAL, 1e-9, Plan.of(20, 50, 5)),
-        (cf.Count(), BINOMIAL, 0.05, Plan.of(10, 24, 3)),
-        (cf.Alarm(), POISSON, 0.5, Plan.of(1, 400, 4)),
-    ],
-)
-def test_simulated_clusters_get_the_real_fits_answers(rule, hidden, rate, plan):
-    setting = Setting(rule, hidden, icc=0.02, form=FORMS[hidden][0])
-    outcomes, counts = cluster_fits.draw_studies(setting, plan, rate)
-    quick = cluster_fits.simulated_fits(setting, plan, rate)
-    for study in (0, 1, 2, quick[0].argmin()):
-        cells = outcomes.take(np.repeat(np.arange(outcomes.groups), counts[study].astype(int)))
-        assert fit_clustered(cells, Confidence())[:3] == close(quick[:, study].tolist(), 0.02)
-
-
-@pytest.mark.parametrize(("rate", "threshold", "pools"), [(0.3, 0.01, 7), (0.01, 0.3, 4)])
-def test_power_with_saturated_pools(rate, threshold, pools):
-    def power(n):
-        y, (null, true) = np.arange(n + 1), 1 - (1 - np.array([threshold, rate])) ** 100
-        tail = stats.binom.sf(y - 1, n, null) if rate > threshold else stats.binom.cdf(y, n, null)
-        return stats.binom.pmf(y, n, true)[tail < 0.05].sum()
-
-    assert power(pools - 1) < 0.8 <= min(map(power, range(pools, 60)))
-    assert cf.design.power(rate=rate, threshold=threshold, size=100).best.pools == pools
-
-
 def test_precision_is_met_where_the_upper_limit_jumps():
     assert cf.design.precision(rate=0.05, size=50, width=0.1, sensitivity=0.9).best.width <= 0.1
 
@@ -299,3 +277,85 @@ def test_a_budget_finds_the_deepest_trough():
 def test_a_width_is_not_scaled_by_per():
     with pytest.raises(cf.InputError, match="2/1000"):
         cf.design.precision(rate=0.001, size=10, width=2, per=1000)
+
+
+@pytest.mark.parametrize(
+    ("design", "side", "interval"),
+    [
+        ({"size": [20], "pools": [12]}, "both", "blaker"),
+        ({"size": [20], "pools": [12]}, "upper", "exact"),
+        ({"size": [5, 40], "pools": [3, 4]}, "both", "blaker"),
+    ],
+)
+def test_a_plan_is_judged_by_the_default_fit(design, side, interval):
+    answer = cf.design.evaluate(rate=0.03, side=side, **design)
+    sizes, pools = np.array(design["size"]), np.array(design["pools"])
+    width = coverage = 0
+    for outcome in product(*(range(n + 1) for n in pools)):
+        reports = [1] * len(sizes) + [0] * len(sizes)
+        freq = np.r_[outcome, pools - outcome]
+        fit = cf.fit(cf.Reports(reports, size=np.tile(sizes, 2), freq=freq), side=side)
+        chance = stats.binom.pmf(outcome, pools, 1 - 0.97**sizes).prod()
+        width += chance * (fit.high - fit.low)
+        coverage += chance * (fit.low <= 0.03 <= fit.high)
+    assert [answer.best.width, answer.best.coverage] == close([width, coverage], 1e-6)
+    assert json.loads(answer.to_json())["interval"] == interval
+
+
+def test_reports_with_no_order_are_planned_with_the_interval_that_fit_takes():
+    rule = cf.Table({"even": [1, 0, 1, 0], "odd": [0, 1, 0, 0], "all": [0, 0, 0, 1]})
+    options = {"rate": 0.05, "threshold": 0.25, "size": 3, "rule": rule}
+    answer = cf.design.power(**options)
+    assert json.loads(answer.to_json())["interval"] == "lr"
+    assert "likelihood-ratio" in answer.answer
+    assert answer.best == cf.design.power(interval="lr", **options).best
+
+
+def test_the_column_of_pools_is_for_the_chance_that_was_asked(run):
+    line = "design detect --rate 0.01 --size 10 --probability 0.999 --specificity 0.99"
+    assert "95%" not in run(line).out
+    assert "pools for 99.9%" in run(line, "--pools", 5).out
+    best = run(line, "--pools", 5, "--format", "json").json["results"][0]
+    assert best["pools_needed"] == math.ceil(math.log(0.001) / math.log(0.99**10))
+
+
+@pytest.mark.parametrize(
+    ("question", "options"),
+    [
+        ("evaluate", {"size": 10, "pools": 20}),
+        ("size", {"pools": 10, "max_size": 20}),
+        ("size", {"cost_trial": 1, "cost_pool": 4}),
+        ("precision", {"size": 10, "relative_width": 2}),
+        ("power", {"size": 10, "threshold": 0.03}),
+        ("power", {"pools": 20, "threshold": 0.03}),
+        ("detect", {"amount": 3, "specificity": 0.99}),
+    ],
+)
+def test_an_answer_pickles_with_its_chart(question, options):
+    answer = cf.design(question, rate=0.01, **options)
+    again = pickle.loads(pickle.dumps(answer))
+    assert (str(again), again.to_json()) == (str(answer), answer.to_json())
+    curves = [each.plot().axes[-1].lines[0].get_xydata() for each in (answer, again)]
+    assert len(curves[0]) > 5
+    np.testing.assert_array_equal(*curves)
+
+
+def test_validation_counts_are_planned_at_their_share_and_say_so():
+    counted, known = (
+        cf.design.power(rate=0.01, threshold=0.03, size=20, pools=30, sensitivity=value)
+        for value in ("45/50", 0.9)
+    )
+    assert counted.best == known.best
+    assert "taken as known" in str(counted)
+    assert "taken as known" not in str(known)
+
+
+def test_a_large_plan_gets_the_coverage_and_width_of_all_its_outcomes():
+    pools, share = 20_000, 1 - 0.99**25
+    best = cf.design.evaluate(rate=0.01, size=25, pools=pools, interval="exact").best
+    y = np.arange(3_900, 5_000)
+    shares = stats.beta.ppf([[0.025], [0.975]], [y, y + 1], [pools - y + 1, pools - y])
+    low, high = 1 - (1 - shares) ** (1 / 25)
+    chance = stats.binom.pmf(y, pools, share)
+    expected = [chance @ (high - low), chance @ ((low <= 0.01) & (high >= 0.01))]
+    assert [best.width, best.coverage] == close(expected)

@@ -26,25 +26,38 @@ class Outcomes(NamedTuple):
 def outcomes(
     setting: Setting, plan: Plan, rate: float, most: int, draws: int, rough: bool = False
 ) -> Outcomes:
-    """Listed if there are at most `most`, and otherwise drawn.
+    """Listed if there are at most `most`, and otherwise drawn."""
+    return listed(setting, plan, rate, most, rough) or sample(setting, plan, rate, draws)
+
+
+def listed(
+    setting: Setting, plan: Plan, rate: float, most: int, rough: bool = False
+) -> Outcomes | None:
+    """None if there are more than `most`.
 
     A `rough` list steps through a wide distribution a few times per standard deviation, which is
     as good for the mean of anything smooth.
     """
-    design, log_intensity = setting.design(plan), setting.log_intensity(rate)
-    listed = (_histograms if setting.rule.reports else _totals)(design, log_intensity, most, rough)
-    if listed is not None:
-        return listed
+    lister = _histograms if setting.rule.reports else _totals
+    return lister(setting.design(plan), setting.log_intensity(rate), most, rough)
+
+
+def sample(setting: Setting, plan: Plan, rate: float, draws: int) -> Outcomes:
     copies = np.zeros(draws, dtype=np.int64)
     drawn = simulate(
-        design.take(copies), log_intensity[copies], np.random.default_rng(setting.seed)
+        setting.design(plan).take(copies),
+        setting.log_intensity(rate)[copies],
+        np.random.default_rng(setting.seed),
     )
     return Outcomes(drawn, np.full(draws, 1 / draws), False)
 
 
 def every_outcome(setting: Setting, plan: Plan, highest: float) -> Cells | None:
     """Each outcome of equal pools at any log intensity up to the highest; None if too many."""
-    rule, hidden, (size,), (pools,) = setting.rule, setting.hidden, plan.sizes, plan.pools
+    rule = setting.rule
+    hidden = setting.hidden
+    (size,) = plan.sizes
+    (pools,) = plan.pools
     if rule.reports:
         codes = np.flatnonzero(ReportProbabilities.of_all(rule, hidden, np.array([size])).possible)
         if math.comb(pools + len(codes) - 1, pools) > _MOST_IN_A_CLUSTER:
@@ -56,7 +69,8 @@ def every_outcome(setting: Setting, plan: Plan, highest: float) -> Cells | None:
         if first + width > _MOST_IN_A_CLUSTER:
             return None
         code = np.arange(first + width)[:, None]
-    group, one = np.repeat(np.arange(len(code)), code.shape[1]), np.ones(code.size)
+    group = np.repeat(np.arange(len(code)), code.shape[1])
+    one = np.ones(code.size)
     return Cells.tally(
         rule, hidden, size=size * one, code=code.ravel(), pools=one, group=group, groups=len(code)
     )
@@ -88,7 +102,9 @@ def _histograms(design: Cells, log_intensity: Floats, most: int, rough: bool) ->
         -1, reports
     )
     later = np.cumsum(chance[:, ::-1], axis=1)[:, ::-1] - chance
-    weight, dealt, cell = np.ones(1), np.zeros((1, 0)), []
+    weight = np.ones(1)
+    dealt = np.zeros((1, 0))
+    cell = []
     for stratum, pools in enumerate(design.pools):
         left = np.full(len(weight), pools)
         codes = np.flatnonzero(chance[stratum] * pools > _NEGLIGIBLE)
@@ -103,12 +119,11 @@ def _histograms(design: Cells, log_intensity: Floats, most: int, rough: bool) ->
                 kept = weight[source] * share > _NEGLIGIBLE
                 if np.count_nonzero(kept) > most:
                     return None
-                source, count = source[kept], count[kept]
-                weight, dealt, left = (
-                    weight[source] * share[kept],
-                    dealt[source],
-                    left[source] - count,
-                )
+                source = source[kept]
+                count = count[kept]
+                weight = weight[source] * share[kept]
+                dealt = dealt[source]
+                left = left[source] - count
             dealt = np.c_[dealt, count]
             cell.append(stratum * reports + code)
     index = np.tile(cell, len(weight))
@@ -128,10 +143,8 @@ def _deal(pools: Floats, t: float, most: int, rough: bool) -> tuple[Ints, Floats
     """The likely values of Binomial(pools, 1 - e^-t) for each entry: which entry, value, mass."""
     mean = pools * -np.expm1(-t)
     sd = np.sqrt(mean * np.exp(-t))
-    first, last = (
-        np.maximum(np.floor(mean - 9 * sd - 27), 0),
-        np.minimum(np.ceil(mean + 9 * sd + 27), pools),
-    )
+    first = np.maximum(np.floor(mean - 9 * sd - 27), 0)
+    last = np.minimum(np.ceil(mean + 9 * sd + 27), pools)
     stride = np.where(rough & (sd > 8), np.floor(sd / 3), 1)
     starts = np.r_[0, np.cumsum((last - first) // stride + 1)].astype(np.int64)
     if starts[-1] > most:

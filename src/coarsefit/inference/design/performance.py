@@ -1,6 +1,8 @@
 """How well a plan will do at a true rate, found by running the real fit on its outcomes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +11,23 @@ from coarsefit import progress
 from coarsefit.arrays import Floats, sum_by
 from coarsefit.inference.design import clusters
 from coarsefit.inference.design.cluster_fits import STUDIES, simulated_fits
-from coarsefit.inference.design.outcomes import Outcomes, outcomes
-from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.design.outcomes import Outcomes, listed, outcomes, sample
+from coarsefit.inference.design.pass_marks import coverage_by_total, one_total_decides
+from coarsefit.inference.design.plans import Candidate, Plan, Setting
 from coarsefit.inference.estimators import ESTIMATORS
 from coarsefit.inference.fitting import estimate
 from coarsefit.inference.maximum import maximise
 from coarsefit.model.cells import Cells
+from coarsefit.model.hidden import BINOMIAL
 
-EXACT, SIMULATION, LARGE_SAMPLE = "exact", "simulation", "large-sample"
+EXACT = "exact"
+SIMULATION = "simulation"
+LARGE_SAMPLE = "large-sample"
+CLUSTER_INTERVAL = "lr"
 MOST_UNDEFINED = 0.01  # A plan may fail to give a finite estimate this often, and no more.
+# An outcome this rare adds nothing to a width or a coverage, though a wild estimate may to an RMSE.
+_NO_LIMITS_BELOW = 1e-10
+_FEW = 1_000  # So few outcomes are all fitted, even for a rough figure.
 
 
 class Performance(NamedTuple):
@@ -30,74 +40,136 @@ class Performance(NamedTuple):
     all_positive: float
     undefined: float  # The probability of an estimate that is infinite or not identified.
     method: str
+    interval: str  # The name of the one that the fit takes for this plan.
     rmse_se: float = np.nan  # The standard errors of a simulation.
     width_se: float = np.nan
     coverage_se: float = np.nan
 
 
+@dataclass(frozen=True, kw_only=True)
+class Assessed(Candidate):
+    performance: Performance
+
+    @property
+    def relative_error(self) -> float:
+        return self.performance.rmse / self.rate
+
+    @property
+    def interval(self) -> str:
+        return self.performance.interval
+
+
+class FittedOutcomes(NamedTuple):
+    rate: Floats
+    low: Floats
+    high: Floats
+    weight: Floats
+    method: str  # Whether these are all the outcomes, or a sample.
+    interval: str
+
+
+class Errors(NamedTuple):
+    """Each has the axes (plans, rates)."""
+
+    bias: Floats
+    rmse: Floats
+    undefined: Floats  # The probability of no finite estimate.
+
+
+def interval_used(setting: Setting, plan: Plan, rate: float) -> str:
+    """The name of the interval that the fit takes for a plan's reports at this rate."""
+    if setting.icc:
+        return CLUSTER_INTERVAL
+    if setting.method.named_interval:
+        return setting.method.named_interval
+    return str(estimate(sample(setting, plan, rate, 1).cells, setting.method).interval)
+
+
+@lru_cache(maxsize=4)
 def fitted_outcomes(
     setting: Setting, plan: Plan, rate: float, rough: bool = False
-) -> tuple[Floats, Floats, bool] | None:
-    """Rows of (rate, low, high), their weights, and whether they are all the outcomes there are.
-
-    None for a study in clusters that has only large-sample figures.
-    """
+) -> FittedOutcomes | None:
+    """None for a study in clusters that has only large-sample figures."""
     if setting.icc:
-        fits = simulated_fits(setting, plan, rate)
-        return None if fits is None else (fits, np.full(STUDIES, 1 / STUDIES), False)
-    # With test errors a limit can jump from one outcome to the next, so none may be passed over.
-    cells, weight, exact = _plan_outcomes(setting, plan, rate, rough and setting.rule.error_free)
-    fitted = estimate(cells, setting.method)
-    return np.array([fitted.rate, fitted.low, fitted.high]), weight, exact
+        if (fits := simulated_fits(setting, plan, rate)) is None:
+            return None
+        weight = np.full(STUDIES, 1 / STUDIES)
+        return FittedOutcomes(fits[0], fits[1], fits[2], weight, SIMULATION, CLUSTER_INTERVAL)
+    cells, weight, exact = _plan_outcomes(setting, plan, rate, rough)
+    likely = np.flatnonzero(weight > _NO_LIMITS_BELOW)
+    fitted = estimate(cells.take(likely), setting.method)
+    rates, low, high = np.full((3, cells.groups), np.nan)
+    rates[likely] = fitted.rate
+    low[likely] = fitted.low
+    high[likely] = fitted.high
+    if len(rare := np.flatnonzero(weight <= _NO_LIMITS_BELOW)):
+        rates[rare] = _rates(setting, [cells.take(rare)])
+    method = EXACT if exact else SIMULATION
+    return FittedOutcomes(rates, low, high, weight, method, str(fitted.interval))
 
 
 def _plan_outcomes(setting: Setting, plan: Plan, rate: float, rough: bool) -> Outcomes:
-    """As many outcomes as the setting's interval can be worked out for in a few seconds."""
-    simple = len(setting.rule.reports) <= 2 and (len(plan.sizes) == 1 or not setting.rule.reports)
-    if setting.method.interval in ("exact", "blaker") and not simple:
-        return outcomes(setting, plan, rate, 400, 400)
-    return outcomes(
-        setting, plan, rate, 30_000, 10_000 if len(setting.rule.reports) < 20 else 2_000, rough
-    )
+    """As many outcomes as the setting's interval can be worked out for in about a second."""
+    if rough and (few := listed(setting, plan, rate, _FEW)) is not None:
+        return few
+    # With test errors a limit can jump from one outcome to the next, so none may be passed over.
+    rough = rough and setting.rule.error_free
+    if setting.method.interval in ("exact", "blaker") and not one_total_decides(setting, plan):
+        return outcomes(setting, plan, rate, 4_000, 1_000, rough)
+    draws = 10_000 if len(setting.rule.reports) < 20 else 2_000
+    return outcomes(setting, plan, rate, 30_000, draws, rough)
 
 
 def evaluate(setting: Setting, plan: Plan, rate: float, rough: bool = False) -> Performance:
-    """A `rough` evaluation is quicker for large plans, and as good in all but the coverage."""
-    one = Plan.of(plan.sizes[0], plan.cluster_pools) if setting.icc else plan
-    each = setting.all_positive(one, clusters.spread(setting, rate).log_intensity)
-    all_positive = clusters.all_pools(setting, rate, plan.total / one.total, each)
-    if (fits := fitted_outcomes(setting, plan, rate, rough)) is None:
+    """A `rough` evaluation is quicker for large plans, and as good in all but the coverage.
+
+    Where one total decides the interval, a rough list serves, since the coverage needs none.
+    """
+    all_positive = _all_positive(setting, plan, rate)
+    wide_total = (
+        one_total_decides(setting, plan)
+        and setting.rule.error_free
+        and listed(setting, plan, rate, _FEW) is None
+    )
+    if (fits := fitted_outcomes(setting, plan, rate, rough or wide_total)) is None:
         error = float(np.sqrt(clusters.variance(setting, plan, rate)))
         width = 2 * setting.method.confidence.z * error
-        return Performance(np.nan, error, width, np.nan, all_positive, 0.0, LARGE_SAMPLE)
-    (estimates, low, high), weight, exact = fits
+        return Performance(
+            np.nan, error, width, np.nan, all_positive, 0.0, LARGE_SAMPLE, CLUSTER_INTERVAL
+        )
     with np.errstate(invalid="ignore"):
-        values = estimates - rate, (estimates - rate) ** 2, high - low
-    covered = ((low <= rate) & (rate <= high)).astype(np.float64)
-    (bias, _), (mse, mse_se), (width, width_se), (coverage, coverage_se) = (
-        _mean(value, weight) for value in (*values, covered)
+        bias, _ = _mean(fits.rate - rate, fits.weight)
+        mse, mse_se = _mean((fits.rate - rate) ** 2, fits.weight)
+        width, width_se = _mean(fits.high - fits.low, fits.weight)
+    covered = (fits.low <= rate) & (rate <= fits.high)
+    coverage, coverage_se = _mean(covered.astype(np.float64), fits.weight)
+    if wide_total and not rough:
+        coverage = coverage_by_total(setting, plan, rate)
+    undefined = float(fits.weight[~np.isfinite(fits.rate)].sum())
+    found = Performance(
+        bias, np.sqrt(mse), width, coverage, all_positive, undefined, fits.method, fits.interval
     )
-    undefined = float(weight[~np.isfinite(estimates)].sum())
-    method = EXACT if exact else SIMULATION
-    found = Performance(bias, np.sqrt(mse), width, coverage, all_positive, undefined, method)
-    if exact:
+    if fits.method == EXACT:
         return found
     return found._replace(
         rmse_se=mse_se / 2 / max(found.rmse, 1e-300), width_se=width_se, coverage_se=coverage_se
     )
 
 
-def errors(setting: Setting, plans: Sequence[Plan], rates: Sequence[float]) -> Floats:
-    """The bias, the RMSE and the chance of no finite estimate, with axes (3, plans, rates).
+def _all_positive(setting: Setting, plan: Plan, rate: float) -> float:
+    one = Plan.of(plan.sizes[0], plan.cluster_pools) if setting.icc else plan
+    each = setting.all_positive(one, clusters.spread(setting, rate).log_intensity)
+    return clusters.all_pools(setting, rate, plan.total / one.total, each)
 
-    This is the quick evaluation with which plans are searched.
-    """
+
+def errors(setting: Setting, plans: Sequence[Plan], rates: Sequence[float]) -> Errors:
+    """The quick evaluation with which plans are searched. It works out no interval."""
     found = np.zeros((3, len(plans), len(rates)))
     if setting.icc:
         found[1] = np.sqrt(
             [[clusters.variance(setting, plan, rate) for rate in rates] for plan in plans]
         )
-        return found
+        return Errors(*found)
     for i, plan in enumerate(progress.track(plans, "Comparing plans")):
         each = [outcomes(setting, plan, rate, 4_000, 600, rough=True) for rate in rates]
         which = np.repeat(np.arange(len(rates)), [len(part.weight) for part in each])
@@ -111,10 +183,14 @@ def errors(setting: Setting, plans: Sequence[Plan], rates: Sequence[float]) -> F
         # A sample misses the rare outcome in which every pool is positive, and the estimate is 1.
         rare = np.exp(setting.all_positive(plan, setting.hidden.log_intensity(np.array(rates))))
         unseen = (
-            rare * [not part.exact for part in each] * (rare < 1e-3) * (setting.hidden.limit == 1)
+            rare * [not part.exact for part in each] * (rare < 1e-3) * (setting.hidden is BINOMIAL)
         )
         found[:, i] = bias, np.sqrt(square + unseen), sum_by(which, weight * ~finite, len(rates))
-    return found
+    return Errors(*found)
+
+
+def bias(setting: Setting, plan: Plan, rate: float) -> float:
+    return errors(setting, [plan], [rate]).bias.item()
 
 
 def _rates(setting: Setting, parts: Sequence[Cells]) -> Floats:

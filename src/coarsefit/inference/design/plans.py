@@ -37,10 +37,23 @@ class Plan(NamedTuple):
     def clusters(self) -> float:
         return self.total / self.cluster_pools
 
+    def times(self, factor: float) -> "Plan":
+        """The same mix of sizes, with about so many times the pools."""
+        return self._replace(pools=tuple(max(round(n * factor), 1) for n in self.pools))
+
     def __str__(self) -> str:
         return " + ".join(
             f"{n:,} x {size:.10g}" for size, n in zip(self.sizes, self.pools, strict=True)
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A plan that answers a question. Each question adds its own figures, taken at `rate`."""
+
+    plan: Plan
+    rate: float
+    reached: bool = True  # Whether it meets the question's target.
 
 
 class Costs(NamedTuple):
@@ -66,7 +79,8 @@ class Setting:
 
     def design(self, plan: Plan) -> Cells:
         """The plan's pools as one group, with placeholder reports."""
-        size, pools = np.array(plan.sizes), np.array(plan.pools, dtype=np.float64)
+        size = np.array(plan.sizes)
+        pools = np.array(plan.pools, dtype=np.float64)
         return Cells.tally(
             self.rule, self.hidden, size=size, code=np.zeros(len(size), dtype=np.int64), pools=pools
         )
@@ -96,6 +110,13 @@ class Setting:
             )
             logs += pools * self.chance(code, np.array([size]), log_intensity)
         return logs
+
+    def saturation(self, size: float, rate: float) -> float:
+        """The probability that a pool holds so many successes that more would change nothing."""
+        if not self.rule.reports:
+            return 0.0
+        intensity = np.exp(self.log_intensity(rate))
+        return self.hidden.tail(self.rule.edges[-1:], np.array([size]), intensity, True).item()
 
     def tidy_sizes(self, sizes: Floats) -> Floats:
         """Distinct sizes that one could really use: whole, or amounts of two digits."""

@@ -1,216 +1,282 @@
-"""The probability that a study's interval will exclude a threshold."""
+"""The probability that a study's interval will exclude a threshold, and the plans that reach it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from coarsefit.arrays import Bools, Floats
-from coarsefit.inference.design import clusters
+from coarsefit.arrays import Floats
+from coarsefit.inference.design import clusters, performance
 from coarsefit.inference.design.counting import fewest
-from coarsefit.inference.design.performance import EXACT, LARGE_SAMPLE, SIMULATION, fitted_outcomes
-from coarsefit.inference.design.plans import Plan, Setting
-from coarsefit.inference.fitting import estimate
+from coarsefit.inference.design.pass_marks import (
+    PassMarks,
+    as_one_size,
+    decided_by_total,
+    inverts_exact_test,
+    one_total_decides,
+)
+from coarsefit.inference.design.performance import EXACT, LARGE_SAMPLE, SIMULATION
+from coarsefit.inference.design.plans import Candidate, Plan, Setting
+from coarsefit.inference.design.sizing import other_sizes
 from coarsefit.inference.intervals.exact import report_order
 from coarsefit.inference.intervals.rounded_score import RoundedScore
 from coarsefit.inference.links import choose_link
-from coarsefit.model.cells import Cells
-from coarsefit.model.hidden import BINOMIAL
 
 _FEW = 1_000
+_MANY = 50_000  # Other sizes are slow to work out beside a plan of more pools.
 _TEETH = 8  # Where power is not known to be safe, this many further numbers of pools are tried.
+_SCANNED = 2_000
+_SHOWN = 5
+
+
+class Chance(NamedTuple):
+    value: float
+    method: str
+    se: float = np.nan  # Of a simulation.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PowerCandidate(Candidate):
+    """A pass mark is NaN where no one total decides, or where no outcome passes."""
+
+    accept_at_most: float
+    reject_at_least: float
+    power: float
+    power_se: float
+    risk_at_threshold: float
+    risk_at_rate: float
+    bias: float
+    first_pools: float | None = None
+    large_sample_power: float | None = None
+    large_sample_pools: float | None = None
+    method: str
+    interval: str
 
 
 @dataclass(frozen=True)
 class Power:
+    """A study passes if its interval lies wholly on the side of the threshold that is aimed at."""
+
     setting: Setting
     rate: float
     threshold: float
+    above: bool  # Whether the aim is to show that the rate is above the threshold.
+    target: float  # The power that is sought.
+    cluster_pools: int = 1
 
     @property
-    def side(self) -> int:
-        """-1 to show that the rate is below the threshold, and 1 above."""
-        return 1 if self.rate > self.threshold else -1
+    def lower_rate(self) -> float:
+        """Pools that are nearly all positive even at this rate cannot tell the two apart."""
+        return min(self.rate, self.threshold)
 
-    def of(self, plan: Plan) -> tuple[float, float, str]:
-        """The power, its standard error if simulated, and how it was found."""
-        setting, confidence = self.setting, self.setting.method.confidence
-        if (
-            setting.method.interval == "exact"
-            and not (self.by_total and len(plan.sizes) == 1)
-            and setting.rule.reports
+    def has_pass_mark(self, plan: Plan) -> bool:
+        return one_total_decides(self.setting, plan)
+
+    def assess(
+        self, plan: Plan, sought: bool = False, first_pools: float | None = None
+    ) -> PowerCandidate:
+        """A plan's figures. One that was `sought` is held to the target."""
+        passing, risk = self.chances(plan, [self.rate, self.threshold])
+        accept_at_most, reject_at_least = self._pass_mark(plan)
+        clustered = bool(self.setting.icc)
+        return PowerCandidate(
+            plan=plan,
+            rate=self.rate,
+            reached=not sought or passing.value >= self.target,
+            accept_at_most=accept_at_most,
+            reject_at_least=reject_at_least,
+            power=passing.value + self._wrong_side(plan),
+            power_se=passing.se,
+            risk_at_threshold=risk.value,
+            risk_at_rate=1 - passing.value,
+            bias=np.nan if clustered else performance.bias(self.setting, plan, self.rate),
+            first_pools=first_pools,
+            large_sample_power=self._normal_chance(plan, self.rate) if clustered else None,
+            large_sample_pools=self._normal_pools(plan.sizes[0]) if clustered and sought else None,
+            method=passing.method,
+            interval=performance.interval_used(self.setting, plan, self.threshold),
+        )
+
+    def fewest_pools(self, size: float, most: int) -> list[PowerCandidate]:
+        """The plan for this size, or the nearest to it, and then plans for other sizes."""
+        found = [self._enough_pools(size, most) or self._nearest_pools(size, most)]
+        quick = (self._by_total or bool(self.setting.icc)) and found[0].plan.total <= _MANY
+        for other in other_sizes(self.setting, size, [self.rate, self.threshold], nearby=quick):
+            if candidate := self._enough_pools(other, most):
+                found.append(candidate)
+        return found
+
+    def smallest_sizes(self, pools: int, span: tuple[float, float]) -> list[PowerCandidate]:
+        """The smallest sizes that reach the target, or else those that come nearest."""
+        sizes = self.setting.tidy_sizes(np.geomspace(*span, 5 * _SCANNED if self._by_total else 40))
+        powers = self._powers(sizes, np.array([float(pools)]))
+        chosen = sizes[powers >= self.target]
+        if not len(chosen):
+            chosen = sizes[np.argsort(-powers, kind="stable")]
+        return [self.assess(self._plan(size, pools), sought=True) for size in chosen[:_SHOWN]]
+
+    def chances(self, plan: Plan, rates: list[float]) -> list[Chance]:
+        """The probability that a plan passes, at each true rate."""
+        if not self.has_pass_mark(plan):
+            return [self._chance_without_mark(plan, rate) for rate in rates]
+        size, pools = as_one_size(plan)
+        critical = self._marks.critical_total(size, pools)
+        return [
+            Chance(self._marks.chance(size, pools, critical, rate).item(), EXACT) for rate in rates
+        ]
+
+    def operating_characteristic(self, plan: Plan) -> tuple[Floats, Floats]:
+        """True rates around the guess and the threshold, and the chance of passing at each."""
+        low, high = sorted((self.rate, self.threshold))
+        error = np.sqrt(clusters.variance(self.setting, plan, self.threshold))
+        margin = min(max((high - low) / 2, 3 * error), high)
+        start = max(low - margin, low / 20)
+        end = min(high + margin / 2, (high + self.setting.hidden.limit) / 2)
+        points = 200 if self.has_pass_mark(plan) else 16
+        rates = np.union1d(np.linspace(start, end, points), [low, high])
+        return rates, np.array([chance.value for chance in self.chances(plan, rates.tolist())])
+
+    def by_pools(self, plan: Plan) -> tuple[Floats, Floats]:
+        """Numbers of pools around a plan's, and the power of each."""
+        if len(plan.sizes) > 1:
+            plans = [plan.times(factor) for factor in np.linspace(0.25, 2, 8)]
+            powers = [self.chances(each, [self.rate])[0].value for each in plans]
+            return np.array([float(each.total) for each in plans]), np.array(powers)
+        units = np.ceil(np.linspace(0.05, 2, self._curve_points) * plan.clusters)
+        pools = np.union1d(units * self.cluster_pools, [plan.total])
+        return pools, self._powers(np.array(plan.sizes), pools)
+
+    def by_size(self, plan: Plan, largest: float) -> tuple[Floats, Floats]:
+        """Sizes around a plan's, and the power of each."""
+        sizes = self.setting.tidy_sizes(np.linspace(0.2, 3, self._curve_points) * plan.sizes[0])
+        sizes = np.union1d(sizes[sizes <= largest], plan.sizes)
+        return sizes, self._powers(sizes, np.array([float(plan.total)]))
+
+    @cached_property
+    def _by_total(self) -> bool:
+        return decided_by_total(self.setting)
+
+    @cached_property
+    def _marks(self) -> PassMarks:
+        return PassMarks(self.setting, self.threshold, self.above)
+
+    @property
+    def _curve_points(self) -> int:
+        return 400 if self._by_total else 14
+
+    def _plan(self, size: float, pools: float) -> Plan:
+        return Plan.of(size, int(pools), self.cluster_pools)
+
+    def _wrong_side(self, plan: Plan) -> float:
+        """A two-sided test's power also counts the intervals on the threshold's other side."""
+        if self.setting.method.confidence.side != "both":
+            return 0.0
+        return replace(self, above=not self.above).chances(plan, [self.rate])[0].value
+
+    def _pass_mark(self, plan: Plan) -> tuple[float, float]:
+        """The most that shows the rate to be below the threshold; the least that shows it above."""
+        if not self.has_pass_mark(plan):
+            return np.nan, np.nan
+        critical = self._marks.critical_total(*as_one_size(plan)).item()
+        if not self.above:
+            return critical - 1 if critical else np.nan, np.nan
+        most = self.setting.hidden.most(np.array([plan.trials])).item()
+        possible = critical <= (plan.total if self.setting.rule.reports else most)
+        return np.nan, critical if possible else np.nan
+
+    def _powers(self, size: Floats, pools: Floats) -> Floats:
+        """The power of many plans of one size each."""
+        size, pools = np.broadcast_arrays(size, pools)
+        if self._by_total:
+            return self._marks.power(size, pools, self.rate)
+        plans = map(self._plan, size, pools)
+        return np.array([self._chance_without_mark(plan, self.rate).value for plan in plans])
+
+    def _chance_without_mark(self, plan: Plan, rate: float) -> Chance:
+        setting = self.setting
+        if inverts_exact_test(setting) and (
+            performance.interval_used(setting, plan, self.threshold) == "exact"
         ):
             design = setting.design(plan)
             order = report_order(design)
             assert order is not None
-            null, true = (
-                setting.log_intensity(self.threshold)[0],
-                setting.log_intensity(self.rate)[0],
+            null, true = setting.hidden.log_intensity(np.array([self.threshold, rate]))
+            side = 1 if self.above else -1
+            chance = RoundedScore(design, order).power(
+                null, true, side, setting.method.confidence.tail
             )
-            sides = (-1, 1) if confidence.side == "both" else (self.side,)
-            power = sum(
-                RoundedScore(design, order).power(null, true, side, confidence.tail)
-                for side in sides
-            )
-            return float(np.clip(power, 0, 1)), np.nan, EXACT
-        if (fits := fitted_outcomes(setting, plan, self.rate)) is None:
-            return self.large_sample_power(plan), np.nan, LARGE_SAMPLE
-        (_, low, high), weight, exact = fits
-        power = min(float(weight[(high < self.threshold) | (low > self.threshold)].sum()), 1.0)
-        if exact:
-            return power, np.nan, EXACT
-        return power, np.sqrt(power * (1 - power) / len(weight)), SIMULATION
+            return Chance(float(np.clip(chance, 0, 1)), EXACT)
+        if (fits := performance.fitted_outcomes(setting, plan, rate)) is None:
+            return Chance(self._normal_chance(plan, rate), LARGE_SAMPLE)
+        passes = fits.low > self.threshold if self.above else fits.high < self.threshold
+        chance = min(float(fits.weight[passes].sum()), 1.0)
+        if fits.method == EXACT:
+            return Chance(chance, EXACT)
+        return Chance(chance, SIMULATION, np.sqrt(chance * (1 - chance) / len(fits.weight)))
 
-    def large_sample_power(self, plan: Plan) -> float:
-        null, true, gap = self._large_sample(plan)
-        return float(ndtr((gap - self.setting.method.confidence.z * null) / true))
+    def _enough_pools(self, size: float, most: int) -> PowerCandidate | None:
+        """The plan from which the power stays at the target, if there is one within the limit."""
+        if self._by_total:
+            found = self._marks.pools_needed(size, self.rate, self.target, most)
+        else:
+            found = self._pools_needed_without_mark(size, most)
+        if found is None or found[1] > most:
+            return None
+        first, stays = found
+        return self.assess(self._plan(size, stays), sought=True, first_pools=first)
 
-    def large_sample_units(self, size: float, cluster_pools: int, target: float) -> float:
-        """The pools, or clusters, that a normal test on the link's scale would need."""
-        null, true, gap = self._large_sample(Plan.of(size, cluster_pools, cluster_pools))
-        with np.errstate(over="ignore"):
-            spread = self.setting.method.confidence.z * null + ndtri(target) * true
-            return float(np.ceil((spread / gap) ** 2))
+    def _nearest_pools(self, size: float, most: int) -> PowerCandidate:
+        """Power is saw-toothed, so it may be highest a little short of the most pools."""
+        units = max(most // self.cluster_pools, 1)
+        scanned = _SCANNED if self._by_total and units < 1e6 else 0
+        pools = np.arange(max(units - scanned, 1), units + 1.0)[::-1] * self.cluster_pools
+        best = pools[self._powers(np.array([size]), pools).argmax()]
+        return self.assess(self._plan(size, best), sought=True, first_pools=np.nan)
 
-    def curve(self, size: Floats, pools: Floats, cluster_pools: int = 1) -> Floats:
-        """The power of many plans of one size each."""
-        size, pools = np.broadcast_arrays(size, pools)
-        if self.by_total:
-            return self._beyond(size, pools, self._critical(size, pools))
-        return np.array(
-            [self.of(Plan.of(s, n, cluster_pools))[0] for s, n in zip(size, pools, strict=True)]
-        )
+    def _pools_needed_without_mark(self, size: float, most: int) -> tuple[int, int] | None:
+        each = self.cluster_pools
 
-    def pools_needed(
-        self, size: float, cluster_pools: int, target: float, most: int
-    ) -> tuple[int, int] | None:
-        """The number of pools that first reaches a power, and that from which it stays there."""
-
+        @cache
         def enough(units: int) -> bool:
-            return bool(
-                self.curve(np.array([size]), np.array([units * cluster_pools]), cluster_pools)[0]
-                >= target
-            )
+            plan = self._plan(size, units * each)
+            return self._chance_without_mark(plan, self.rate).value >= self.target
 
+        most_units = max(most // each, 1)
+        guess = self._normal_pools(size) / each
         # Where pools saturate at one of the two rates, the normal test asks for far too many.
-        guess, few = (
-            self.large_sample_units(size, cluster_pools, target),
-            min(_FEW, max(most // cluster_pools, 1)),
-        )
-        if guess > few and enough(few):
-            guess = few
-        if self.by_total:
-            horizon = 3 * int(min(guess, most)) + 30
-            while not (enough(horizon) and enough(horizon // 2)):
-                if horizon > 4 * most:
-                    return None
-                horizon *= 2
-            return self._across_the_teeth(size, target, horizon)
-        if guess * cluster_pools > 10 * most:
+        if guess > _FEW and enough(min(_FEW, most_units)):
+            guess = _FEW
+        if guess > 10 * most_units + _FEW:
             return None
-        first = stays = fewest(enough, guess, most // cluster_pools)
-        if first is None or stays is None:
+        if (first := fewest(enough, guess, most_units, doubt=0.1)) is None:
             return None
+        stays = first
         while not self.setting.icc and (
             dips := [n for n in range(stays + 1, stays + _TEETH) if not enough(n)]
         ):
             stays = dips[-1] + 1
-        return first * cluster_pools, stays * cluster_pools
+        return first * each, stays * each
 
-    @cached_property
-    def by_total(self) -> bool:
-        """Whether one count, of positive pools or of successes, decides the interval."""
-        rule = self.setting.rule
-        return not self.setting.icc and (
-            not rule.reports or (len(rule.reports) == 2 and rule.order(np.inf) is not None)
-        )
+    def _normal_chance(self, plan: Plan, rate: float) -> float:
+        """The chance of passing a normal test on the link's scale."""
+        null_error, true_error, gap = self._normal_test(plan, rate)
+        return float(ndtr((gap - self.setting.method.confidence.z * null_error) / true_error))
 
-    def _large_sample(self, plan: Plan) -> tuple[float, float, float]:
-        """On the link's scale: the standard errors at the threshold and the rate, and their gap."""
-        link, rates = choose_link(None, self.setting.hidden), [self.threshold, self.rate]
+    def _normal_pools(self, size: float) -> float:
+        """The pools with which that test reaches the target."""
+        one_cluster = self._plan(size, self.cluster_pools)
+        null_error, true_error, gap = self._normal_test(one_cluster, self.rate)
+        with np.errstate(over="ignore"):
+            reach = self.setting.method.confidence.z * null_error + ndtri(self.target) * true_error
+            return float(np.ceil((reach / gap) ** 2)) * self.cluster_pools
+
+    def _normal_test(self, plan: Plan, rate: float) -> tuple[float, float, float]:
+        """The standard errors at the threshold and at a rate, and how far the rate is past it."""
+        link = choose_link(None, self.setting.hidden)
+        rates = [self.threshold, rate]
         ends = link.of_rate(np.array(rates))
-        null, true = (
-            np.sqrt([clusters.variance(self.setting, plan, rate) for rate in rates])
-            / link.rate_terms(ends)[1]
-        )
-        return min(null, 1e150), min(true, 1e150), abs(ends[1] - ends[0])
-
-    def _across_the_teeth(self, size: float, target: float, horizon: int) -> tuple[int, int]:
-        """Halve every range of pools within which the power could cross the target.
-
-        The critical total never falls as pools are added, so a range's two ends bound its power.
-        """
-        sizes = np.array([size])
-        pools = np.unique(np.round(np.geomspace(1, horizon, 40)))
-        critical = self._critical(sizes + 0 * pools, pools)
-        while True:
-            one, other = (
-                self._beyond(sizes, pools[:-1], critical[1:]),
-                self._beyond(sizes, pools[1:], critical[:-1]),
-            )
-            open_ranges = ((one >= target) != (other >= target)) & (np.diff(pools) > 1)
-            if not open_ranges.any():
-                break
-            middle = ((pools[:-1] + pools[1:]) // 2)[open_ranges]
-            order = np.argsort(np.r_[pools, middle])
-            pools, critical = (
-                np.r_[pools, middle][order],
-                np.r_[critical, self._critical(sizes + 0 * middle, middle)][order],
-            )
-        reached = self._beyond(sizes, pools, critical) >= target
-        return int(pools[reached][0]), int(pools[~reached].max(initial=0)) + 1
-
-    def _law(self, size: Floats, pools: Floats, rate: float) -> tuple[Floats, Floats]:
-        """The size and intensity under which the total is a binomial or Poisson count."""
-        setting = self.setting
-        size, pools = np.broadcast_arrays(size, pools)
-        if not setting.rule.reports:
-            return size * pools, np.exp(setting.log_intensity(rate)) + 0 * size
-        return pools, np.abs(setting.chance(self._codes[0], size, setting.log_intensity(rate)))
-
-    @cached_property
-    def _codes(self) -> np.ndarray:
-        return np.asarray(self.setting.rule.order(np.inf))
-
-    def _beyond(self, size: Floats, pools: Floats, critical: Floats) -> Floats:
-        """The probability of a total on the rejecting side of a critical one."""
-        hidden = BINOMIAL if self.setting.rule.reports else self.setting.hidden
-        return hidden.tail(critical, *self._law(size, pools, self.rate), self.side > 0)
-
-    def _critical(self, size: Floats, pools: Floats) -> Floats:
-        """The least total at which the interval is above the threshold, or no longer below it."""
-        hidden = BINOMIAL if self.setting.rule.reports else self.setting.hidden
-        trials, t = self._law(size, pools, self.threshold)
-        with np.errstate(divide="ignore"):
-            mean = trials * hidden.rate(np.log(t))
-        reach = 12 * np.sqrt(mean) + 40
-        under, over = (
-            np.maximum(np.floor(mean - reach), -1),
-            np.minimum(np.ceil(mean + reach), hidden.most(trials) + 1),
-        )
-        while len(rows := np.flatnonzero(over - under > 1)):
-            middle = (under[rows] + over[rows]) // 2
-            past = self._is_past(size[rows], pools[rows], middle)
-            under[rows], over[rows] = (
-                np.where(past, under[rows], middle),
-                np.where(past, middle, over[rows]),
-            )
-        return np.asarray(over)
-
-    def _is_past(self, size: Floats, pools: Floats, total: Floats) -> Bools:
-        rule, hidden, group = self.setting.rule, self.setting.hidden, np.arange(len(total))
-        if rule.reports:
-            size, code, pools, group = (
-                np.tile(size, 2),
-                np.repeat(self._codes, len(total)),
-                np.r_[pools - total, total],
-                np.tile(group, 2),
-            )
-        else:
-            size, code, pools = size * pools, total.astype(np.int64), np.ones(len(total))
-        cells = Cells.tally(
-            rule, hidden, size=size, code=code, pools=pools, group=group, groups=len(total)
-        )
-        fitted = estimate(cells, self.setting.method)
-        return fitted.low > self.threshold if self.side > 0 else ~(fitted.high < self.threshold)
+        variances = [clusters.variance(self.setting, plan, each) for each in rates]
+        null_error, true_error = np.minimum(np.sqrt(variances) / link.rate_terms(ends)[1], 1e150)
+        return null_error, true_error, (ends[1] - ends[0]) * (1 if self.above else -1)

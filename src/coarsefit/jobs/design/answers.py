@@ -1,22 +1,23 @@
-"""What a design question gives back: a sentence, plans with the best first, and a chart."""
+"""What a design question gives back: its answer in words, plans with the best first, and charts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coarsefit.inference.design.performance import Performance
-from coarsefit.inference.design.plans import Plan
+from coarsefit.inference.design.least_error import LargeStudy
+from coarsefit.inference.design.performance import Assessed
+from coarsefit.inference.design.plans import Candidate
+from coarsefit.inference.design.power import PowerCandidate
 from coarsefit.jobs.common import settings_of
-from coarsefit.jobs.design.study import Study
+from coarsefit.jobs.design.assumptions import Assumptions
 from coarsefit.jobs.results import Results
-from coarsefit.lazy import Lazy
 from coarsefit.model.groups import Groups
 from coarsefit.model.reports import Origin
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import design as design_view
-from coarsefit.views.design import Chart
+from coarsefit.views.design import table as design_table
+from coarsefit.views.design.charts import Chart
 from coarsefit.views.view import View
 
 if TYPE_CHECKING:
@@ -49,7 +50,11 @@ class Design:
     design_effect: float | None = None
     cost: float | None = None
     cost_variance: float | None = None
+    accept_at_most: int | None = None
+    reject_at_least: int | None = None
     power: float | None = None
+    risk_at_threshold: float | None = None
+    risk_at_rate: float | None = None
     first_pools: int | None = None
     large_sample_power: float | None = None
     large_sample_pools: int | None = None
@@ -57,6 +62,7 @@ class Design:
     any_positive: float | None = None
     false_alarm: float | None = None
     freedom: float | None = None
+    pools_needed: int | None = None
     pools_for_95: int | None = None
     clusters_for_95: int | None = None
     rmse_se: float | None = None
@@ -70,7 +76,8 @@ class Design:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Designs(Results[Design]):
     row_type = Design
-    chart: Callable[[], Chart]
+    paragraphs: Sequence[str]
+    charts: Callable[[], Sequence[Chart]]  # They cost more than the answer, so are made on demand.
 
     @property
     def answer(self) -> str:
@@ -81,58 +88,64 @@ class Designs(Results[Design]):
         return self[0]
 
     def view(self) -> View:
-        return design_view.view(self.table)
+        return design_table.view(self.table, self.paragraphs)
 
     def draw(self) -> "Figure":
         from coarsefit.plots.design import plot_design
 
-        return plot_design(self.chart())
-
-
-def plan_fields(study: Study, plan: Plan, rate: float, reached: bool = True) -> dict[str, Any]:
-    fields = {
-        study.setting.hidden.measure: plan.sizes[0] if len(plan.sizes) == 1 else np.nan,
-        "pools": plan.total,
-        "plan": str(plan),
-    }
-    if study.setting.icc or plan.cluster_pools > 1:
-        fields |= {"clusters": plan.clusters, "cluster_pools": plan.cluster_pools}
-    return fields | {"rate": rate * study.per, "status": "ok" if reached else "unreachable"}
-
-
-def performance_fields(study: Study, found: Performance, rate: float) -> dict[str, Any]:
-    fields = {name: value for name, value in found._asdict().items() if name != "undefined"}
-    fields |= {
-        name: fields[name] * study.per for name in ("bias", "rmse", "width", "rmse_se", "width_se")
-    }
-    return fields | {"mse": fields["rmse"] ** 2, "relative_error": found.rmse / rate}
+        return plot_design(self.charts())
 
 
 def answer(
-    study: Study,
-    sentence: str,
-    rows: Sequence[Mapping[str, Any]],
-    chart: Callable[[], Chart],
+    assumed: Assumptions,
+    found: Sequence[Candidate],
+    paragraphs: Sequence[str],
+    charts: Callable[[], Sequence[Chart]],
     **more: object,
 ) -> Designs:
-    names = [name for name in Design.__dataclass_fields__ if name in rows[0]]
+    """`more` adds to the settings that head the results."""
+    setting = assumed.setting
+    rows = [_plan_fields(assumed, each) | _figures(each, assumed.per) for each in found]
     columns = {
-        name: [row[name] for row in rows]
-        if isinstance(rows[0][name], str)
-        else np.array([row[name] for row in rows], dtype=np.float64)
-        for name in names
+        field.name: _column([row[field.name] for row in rows])
+        for field in fields(Design)
+        if rows[0].get(field.name) is not None
     }
-    setting = study.setting
-    clustered = {"icc": setting.icc, "form": setting.form} if setting.icc else {}
-    settings = settings_of(
-        setting.rule,
-        setting.method,
-        study.per,
-        **clustered,
-        **more,
-        answer=sentence[0].upper() + sentence[1:],
-    )
-    origin = Origin(remarks=(_UNSCALED,) if study.per != 1 else (), paths=())
-    return Designs(
-        ResultTable(settings, Groups(count=len(rows)), columns, origin), chart=Lazy(chart)
-    )
+    if setting.icc:
+        more = {"icc": setting.icc, "form": setting.form, **more}
+    settings = settings_of(setting.rule, setting.method, assumed.per, **more)
+    if isinstance(best := found[0], Assessed | PowerCandidate):
+        settings["interval"] = best.interval
+    settings["answer"] = " ".join(paragraphs)
+    origin = Origin(remarks=(_UNSCALED,) if assumed.per != 1 else (), paths=())
+    table = ResultTable(settings, Groups(count=len(rows)), columns, origin)
+    return Designs(table, paragraphs=paragraphs, charts=charts)
+
+
+def _column(values: list[Any]) -> Any:
+    return values if isinstance(values[0], str) else np.array(values, dtype=np.float64)
+
+
+def _plan_fields(assumed: Assumptions, candidate: Candidate) -> dict[str, Any]:
+    plan = candidate.plan
+    unnumbered = isinstance(candidate, LargeStudy)
+    row = {
+        assumed.setting.hidden.measure: plan.sizes[0] if len(plan.sizes) == 1 else np.nan,
+        "pools": np.nan if unnumbered else plan.total,
+        "plan": f"any x {plan.sizes[0]:g}" if unnumbered else str(plan),
+        "status": "ok" if candidate.reached else "unreachable",
+    }
+    if assumed.setting.icc or plan.cluster_pools > 1:
+        row["clusters"] = np.nan if unnumbered else plan.clusters
+        row["cluster_pools"] = plan.cluster_pools
+    return row
+
+
+def _figures(candidate: Candidate, per: float) -> dict[str, Any]:
+    """A candidate's figures have the names of the result's fields."""
+    row = {name: value for name, value in vars(candidate).items() if name != "plan"}
+    if isinstance(candidate, Assessed):
+        row |= candidate.performance._asdict()
+        row["relative_error"] = candidate.relative_error
+        row["mse"] = (candidate.performance.rmse * per) ** 2
+    return row | {name: row[name] * per for name in design_table.SCALED if name in row}

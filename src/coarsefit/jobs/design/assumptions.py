@@ -12,16 +12,17 @@ from coarsefit import limits
 from coarsefit.errors import InputError, quoted, require_choice
 from coarsefit.inference.design.clusters import FORMS
 from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.design.sizing import useful_span
 from coarsefit.inference.methods import Method
 from coarsefit.jobs.common import scale
 from coarsefit.jobs.options import Per, Seed
 from coarsefit.model import validity
-from coarsefit.model.hidden import BINOMIAL, Hidden
+from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
 from coarsefit.model.numbers import positive, probability, whole
 from coarsefit.options import Option, comma_list, several
 from coarsefit.tables.options import RuleOptions
 from coarsefit.tables.rule_files import choose_rule
-from coarsefit.views import numbers
+from coarsefit.views.design.phrases import Phrases
 
 Number = float | Fraction | str
 Numbers = Number | Sequence[float]
@@ -47,7 +48,7 @@ MaxAmount = Annotated[
 ]
 
 
-class StudyOptions(RuleOptions, total=False):
+class DesignOptions(RuleOptions, total=False):
     icc: Annotated[Number | None, Option("Correlation", "The intra-cluster correlation.")]
     cluster_pools: Annotated[
         int | str | None, Option("Pools in a cluster", "The pools in each cluster.")
@@ -65,7 +66,9 @@ class StudyOptions(RuleOptions, total=False):
 
 
 @dataclass(frozen=True)
-class Study:
+class Assumptions:
+    """What a plan takes as given: the rule, the rates, the clusters and how the fit is made."""
+
     setting: Setting
     rates: tuple[float, ...]  # One guess, or points across a range.
     cluster_pools: int | None
@@ -77,19 +80,16 @@ class Study:
         rate: Numbers,
         hidden: Hidden,
         method: Method | None = None,
-        **options: Unpack[StudyOptions],
-    ) -> "Study":
+        **options: Unpack[DesignOptions],
+    ) -> "Assumptions":
         icc = float(probability(options.get("icc") or 0, "--icc", "icc"))
         if icc and not 1e-9 <= icc <= 0.9:
             raise InputError(f"--icc must be 0, or from 1e-9 to 0.9, not {icc:g}.", option="icc")
         form = options.get("form") or FORMS[hidden][0]
         require_choice("form", form, FORMS[hidden])
-        each = options.get("cluster_pools")
-        each = (
-            None
-            if each is None
-            else whole(each, "--cluster-pools", 1, limits.CLUSTER_POOLS, "cluster-pools")
-        )
+        each = None
+        if (typed := options.get("cluster_pools")) is not None:
+            each = whole(typed, "--cluster-pools", 1, limits.CLUSTER_POOLS, "cluster-pools")
         seed = whole(options.get("seed", 0), "--seed", 0, 2**63, "seed")
         rule = choose_rule(
             rule=options.get("rule"),
@@ -99,10 +99,10 @@ class Study:
         setting = Setting(rule, hidden, method or Method(), icc, form, seed)
         if icc:
             setting.method.require_default("icc")
-        return cls(setting, _rates(rate, hidden), each, scale(options.get("per", 1)))
+        return cls(setting, read_rates(rate, hidden), each, scale(options.get("per", 1)))
 
     @property
-    def each(self) -> int:
+    def pools_per_cluster(self) -> int:
         """The pools in a cluster, for a question that needs to know."""
         if self.setting.icc and self.cluster_pools is None:
             raise InputError(
@@ -112,16 +112,17 @@ class Study:
         return self.cluster_pools or 1
 
     def sizes(self, value: object) -> tuple[float, ...]:
-        rule, hidden = self.setting.rule, self.setting.hidden
+        hidden = self.setting.hidden
         sizes = np.array(
             [positive(part, f"--{hidden.measure}", hidden.measure) for part in comma_list(value)]
         )
         validity.require_sizes(hidden, sizes)
-        validity.require_served(rule, hidden, sizes)
+        validity.require_served(self.setting.rule, hidden, sizes)
         return tuple(sizes.tolist())
 
     def one_size(self, value: object) -> float:
-        sizes, measure = self.sizes(value), self.setting.hidden.measure
+        sizes = self.sizes(value)
+        measure = self.setting.hidden.measure
         if len(sizes) != 1:
             raise InputError(
                 f"This question takes one --{measure}. For a mix, use evaluate.", option=measure
@@ -129,14 +130,15 @@ class Study:
         return sizes[0]
 
     def plan(self, size: object, pools: object) -> Plan:
-        sizes, counts = self.sizes(size), [count_pools(part) for part in comma_list(pools)]
+        sizes = self.sizes(size)
+        counts = [count_pools(part) for part in comma_list(pools)]
         if len(counts) not in (1, len(sizes)) or not sizes:
             raise InputError(
                 f"Give one number of --pools, or one for each {self.setting.hidden.measure}.",
                 option="pools",
             )
         counts *= len(sizes) // len(counts)
-        if self.each > 1 and (len(sizes) > 1 or counts[0] % self.each):
+        if self.pools_per_cluster > 1 and (len(sizes) > 1 or counts[0] % self.pools_per_cluster):
             raise InputError(
                 f"In clusters, pools are of one {self.setting.hidden.measure}, and --pools (in "
                 "all) is a multiple of --cluster-pools.",
@@ -145,37 +147,42 @@ class Study:
         merged = {
             size: sum(n for s, n in zip(sizes, counts, strict=True) if s == size) for size in sizes
         }
-        return Plan(tuple(merged), tuple(merged.values()), self.each)
+        return Plan(tuple(merged), tuple(merged.values()), self.pools_per_cluster)
 
-    def scaled(self, rate: float) -> str:
-        return numbers.rate_name({"per": self.per}, numbers.short(rate * self.per, 3))
+    def span(self, max_size: object, max_amount: object) -> tuple[float, float]:
+        """The least and greatest size, or amount, that a search should try."""
+        if max_amount is not None:
+            return useful_span(self.setting, self.rates, self.one_size(max_amount))
+        if max_size is None and not self.setting.rule.reports:
+            raise InputError(
+                "Under the rule count a larger pool is always better. Give --max-size.",
+                option="max-size",
+            )
+        return useful_span(self.setting, self.rates, largest_size(max_size))
 
-    def at_rates(self) -> str:
-        """How a sentence names the guess or the range."""
-        if len(self.rates) == 1:
-            return f"at a rate of {self.scaled(self.rates[0])}"
-        return (
-            f"at rates from {numbers.short(self.rates[0] * self.per, 3)} to "
-            f"{self.scaled(self.rates[-1])}"
+    @property
+    def phrases(self) -> Phrases:
+        return Phrases(self.setting, self.rates, self.per)
+
+
+def sought_hidden(max_size: object, max_amount: object) -> Hidden:
+    """Whether a search is for a size or for an amount."""
+    if max_size is not None and max_amount is not None:
+        raise InputError("Give either --max-size or --max-amount, not both.", option="max-size")
+    return BINOMIAL if max_amount is None else POISSON
+
+
+def require_size_or_pools(size: object, pools: object) -> None:
+    if size is None and pools is None:
+        raise InputError(
+            "Give --size or --amount to find the pools, or --pools to find the size.", option="size"
         )
 
-    def chance(self, probability: float) -> str:
-        """How a sentence gives a probability, which over a range is the worst one."""
-        worst = "at worst " if len(self.rates) > 1 else ""
-        return f"{numbers.percent(probability)} {worst}{self.at_rates()}"
 
-    def describe(self, plan: Plan) -> str:
-        measure = "" if self.setting.hidden is BINOMIAL else "amount "
-        parts = [
-            f"{n:,} pool{'s' if n != 1 else ''} of {measure}{numbers.short(s, 6)}"
-            for s, n in zip(plan.sizes, plan.pools, strict=True)
-        ]
-        grouped = (
-            f" (in {plan.clusters:,.0f} clusters of {plan.cluster_pools})"
-            if plan.cluster_pools > 1
-            else ""
-        )
-        return " plus ".join(parts) + grouped
+def largest_size(value: object) -> int:
+    if value is None:
+        return limits.POOL_SIZE
+    return whole(value, "--max-size", 1, limits.POOL_SIZE, "max-size")
 
 
 def count_pools(value: object, option: str = "pools") -> int:
@@ -203,7 +210,7 @@ def target(value: object, option: str) -> float:
     return chance
 
 
-def _rates(value: object, hidden: Hidden) -> tuple[float, ...]:
+def read_rates(value: object, hidden: Hidden) -> tuple[float, ...]:
     parts = (
         re.split(r"\.\.|:|,|\bto\b|(?<=[\d.\s])-", value)
         if isinstance(value, str)

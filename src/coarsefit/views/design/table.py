@@ -1,24 +1,12 @@
-"""The answer to a design question, over its alternatives."""
+"""The answer to a design question, over a table of its plans."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any
 
-from coarsefit.arrays import Floats
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers
+from coarsefit.views.design.phrases import typed_percent
 from coarsefit.views.view import Column, Grid, View
-
-
-class Chart(NamedTuple):
-    """Lines over one axis, with the recommended point and the target."""
-
-    x_label: str
-    y_label: str
-    lines: Mapping[str, tuple[Sequence[float] | Floats, Sequence[float] | Floats]]
-    chosen: tuple[float | Sequence[float], float]  # A mix of sizes has several places.
-    target: float | None = None
-    log_x: bool = False
-    share: bool = True  # Whether the heights are shares, to be shown as percentages.
 
 
 def _figure(value: float | None) -> str:
@@ -30,12 +18,15 @@ _SHOWN: Mapping[str, tuple[str, Callable[[float | None], str]]] = {
     "clusters": ("clusters", numbers.count),
     "cluster_pools": ("pools in each", numbers.count),
     "rate": ("at rate", numbers.short),
+    "accept_at_most": ("accept at most", numbers.count),
+    "reject_at_least": ("shown by at least", numbers.count),
     "power": ("power", numbers.percent),
+    "risk_at_threshold": ("risk at threshold", numbers.percent),
     "first_pools": ("first reached at", numbers.count),
     "large_sample_pools": ("large-sample pools", numbers.count),
     "probability": ("true detection", numbers.percent),
     "false_alarm": ("false alarm", numbers.percent),
-    "pools_for_95": ("pools for 95% with false alarms", numbers.count),
+    "pools_needed": ("pools for {target}", numbers.count),
     "bias": ("bias", _figure),
     "rmse": ("RMSE", _figure),
     "relative_error": ("RMSE / rate", numbers.percent),
@@ -47,29 +38,34 @@ _SHOWN: Mapping[str, tuple[str, Callable[[float | None], str]]] = {
     "cost": ("cost", numbers.short),
     "cost_variance": ("cost x variance", numbers.figure),
 }
+# These fields are in the rate's units, which --per scales.
+SCALED = ("rate", "bias", "rmse", "width", "rmse_se", "width_se")
 
 
-def view(table: ResultTable) -> View:
+def view(table: ResultTable, paragraphs: Sequence[str]) -> View:
     records = table.records()
-    columns = [
-        Column(
-            f"pools x {'amount' if 'amount' in table.columns else 'size'}",
-            [r["plan"] for r in records],
-        )
-    ]
+    measure = "amount" if "amount" in table.columns else "size"
+    columns = [Column(f"pools x {measure}", [record["plan"] for record in records])]
     for key, (name, show) in _SHOWN.items():
-        if any(record.get(key) is not None for record in records):
-            heading = name.format(**table.settings)
-            heading = (
-                numbers.rate_name(table.settings, heading)
-                if key in ("rate", "bias", "rmse", "width")
-                else heading
-            )
+        if any(_tells_something(record, key) for record in records):
+            heading = _heading(table.settings, key, name)
             columns.append(Column(heading, [show(record[key]) for record in records]))
     columns.append(Column("method", [_method(record) for record in records], False))
     words = [notes.words_of(record) for record in records]
-    return View(
-        table.settings["answer"], [Grid([*columns, *notes.note_column(words)])], notes.legend(words)
+    grid = Grid([*columns, *notes.note_column(words)])
+    return View(paragraphs[0], [*paragraphs[1:], grid], notes.legend(words))
+
+
+def _tells_something(record: Mapping[str, Any], key: str) -> bool:
+    repeats_the_plan = key == "pools_needed" and record.get(key) == record["pools"]
+    return record.get(key) is not None and not repeats_the_plan
+
+
+def _heading(settings: Mapping[str, Any], key: str, name: str) -> str:
+    if key in SCALED:
+        return numbers.rate_name(settings, name)
+    return name.format(
+        versus=settings.get("versus"), target=typed_percent(settings.get("target", 0))
     )
 
 
