@@ -38,16 +38,20 @@ class Observations:
     covariates: Covariates
     matrix: Floats
     outcomes: Outcomes
-    cluster: Ints | None
+    clusters: tuple[Ints, ...]  # Each row's label at each level, outermost first.
     group: Ints
     groups: Groups
     origin: Origin
 
+    @property
+    def cluster(self) -> Ints | None:
+        return self.clusters[0] if self.clusters else None
+
 
 def read_observations(
-    data: object, options: Mapping[str, Any], text: str, cluster: tuple[str, str] | None
+    data: object, options: Mapping[str, Any], text: str, cluster: tuple[str, ...] | None
 ) -> Observations:
-    """`cluster` is an option and the column that it names."""
+    """`cluster` is an option and the columns that it names, outermost first."""
     formula = Formula.parse(text)
     if formula.response and "positives" not in options and not isinstance(data, Recorded):
         if fold(options.get("report", formula.response)) != fold(formula.response):
@@ -62,7 +66,7 @@ def read_observations(
     table = layout.table
     formula = Formula.parse(text, partial(_interacts, table))
     fields = {name: table.field(name, "formula") for name in formula.variables}
-    site = [table.field(cluster[1], cluster[0])] if cluster else []
+    site = [table.field(name, cluster[0]) for name in cluster[1:]] if cluster else []
     rows = layout.rows([*fields.values(), *site], merge=not table.scan.in_memory, ordered=True)
     roster = roster_of(rows, layout)
     found, row = roster.members() if roster else read_pools(rows, layout)
@@ -81,15 +85,16 @@ def read_observations(
         rows.skip(roster.whole_pools(blank) if roster else blank, "missing cluster")
     require_some(rows)
     groups, group = read_groups(rows, layout.by)
-    keys = [rows.key(field).index for field in site] + [group]
+    labels = [rows.key(field).index for field in site]
 
     if roster:
         roster.require_shared(group, SPLIT_BY_GROUP)
-        roster.require_shared(keys[0], "fall in different clusters. Give each pool its own id.")
+        for each in labels:
+            roster.require_shared(each, "fall in different clusters. Give each pool its own id.")
     outcomes: Outcomes = MemberOutcomes(found) if isinstance(found, Members) else found
     weight = found.copies if isinstance(found, Members) else found.pools
     if site or layout.by or not rows.live[row].all():
-        order = np.lexsort([key[row] for key in keys])
+        order = np.lexsort([key[row] for key in [*labels[::-1], group]])
         order = order[rows.live[row[order]]]
         row, weight, outcomes = row[order], weight[order], outcomes.take(order)
     if len(row) != len(rows.live) or (np.diff(row) != 1).any():
@@ -103,7 +108,7 @@ def read_observations(
         covariates,
         matrix,
         outcomes,
-        keys[0][row] if site else None,
+        tuple(each[row] for each in labels),
         group[row],
         groups,
         layout.origin(rows),
