@@ -47,7 +47,7 @@ def test_every_row_is_accounted_for(write):
             {},
             "Row 3, column 'result': 'Confirmed' is not a report.*--means Confirmed=positive",
         ),
-        (HEADER + "5,NA\n", {}, "--means NA=skip"),
+        (HEADER + "5,N/A\n", {}, "--means N/A=skip"),
         (HEADER + "5,2\n", {}, "--rule count"),
         (HEADER + "5,0\n0,1\n", {}, "Row 3, column 'size': a pool of size 0 cannot give"),
         (HEADER + "5,0\n,1\n", {}, "Row 3, column 'size': there is a report but no size"),

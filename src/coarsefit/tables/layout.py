@@ -16,12 +16,22 @@ from coarsefit.tables.rows import Rows
 from coarsefit.tables.rule_files import choose_rule
 from coarsefit.tables.scans.headers import matches
 from coarsefit.tables.scans.scan import Field
-from coarsefit.tables.scans.typed import typed_source
+from coarsefit.tables.scans.typed import Typed, is_array, typed_source, with_arrays
 from coarsefit.tables.source import source_of
 from coarsefit.tables.table import OpenTable, open_table
 
 # The options that give a column its role.
 _ROLES = {n: o for n, o in declared(PoolOptions).items() if o.takes in ("value", "column")}
+# An option, the usual headings of its column, the option it goes with, and what its lack means.
+_EASILY_OVERLOOKED = (
+    (
+        "freq",
+        ("freq", "frequency", "frequencies", "n pools", "n_pools", "number of pools", "pools"),
+        "report",
+        "Each row was read as one pool",
+    ),
+    ("dilution", ("dilution",), "amount", "The amounts were read as undiluted"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,11 +64,8 @@ class Layout:
     ) -> Rows:
         """The tally of every column that is in use."""
         rows = self.table.rows([*self.roles.values(), *self.by.values(), *more], merge, ordered)
-        for name, beside, reading in (
-            ("freq", "report", "Each row was read as one pool"),
-            ("dilution", "amount", "The amounts were read as undiluted"),
-        ):
-            found = matches(self.table.scan.columns, name)
+        for name, headings, beside, reading in _EASILY_OVERLOOKED:
+            found = [i for heading in headings for i in matches(self.table.scan.columns, heading)]
             unused = found and rows.tally.cells.keys().isdisjoint(found)
             if unused and name not in self.roles and beside in self.roles:
                 column = rows.name(Field(found[0], name))
@@ -78,6 +85,8 @@ def open_layout(data: object, options: Mapping[str, Any], more: Sequence[str] = 
     asked = options
     if data is None:
         data, options = typed_source(options)
+    elif any(map(is_array, map(options.get, _ROLES))):
+        data, options = with_arrays(data, options, _ROLES)
     elif "tally" in options:
         raise InputError("Give either a file or --tally, not both.", option="tally")
     _require_one_shape(options)
@@ -92,7 +101,9 @@ def open_layout(data: object, options: Mapping[str, Any], more: Sequence[str] = 
     if "dilution" in roles and "amount" not in roles:
         raise InputError("--dilution multiplies an --amount, so give one.", option="dilution")
     hidden = validity.choose_hidden(roles.get("size"), roles.get("amount"))
-    paths = table.source.paths if asked is options else ()
+    paths = (
+        () if isinstance(data, Typed) and not is_array(asked.get("report")) else table.source.paths
+    )
     return Layout(table, storable({**asked, **table.source.options}), paths, rule, hidden, roles)
 
 

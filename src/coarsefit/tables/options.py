@@ -1,6 +1,6 @@
 """The options with which every command takes its data. Each is declared here and nowhere else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Annotated, Any, TypedDict
@@ -10,7 +10,7 @@ import numpy as np
 from coarsefit.model.rule import Rule
 from coarsefit.options import Option
 
-# A column's name or one number; with no file, also a list of numbers.
+# A column's name or one number; also an array, with an entry for each row.
 Value = str | float | Sequence[float] | np.ndarray[Any, Any] | None
 Names = str | Sequence[str]
 Pairs = Names | Mapping[str, object] | None
@@ -101,7 +101,9 @@ class PoolOptions(TypedDict, total=False):
             "value",
         ),
     ]
-    report: Annotated[str | None, _pools("Result", "The column of reports.", "column")]
+    report: Annotated[
+        str | Collection[Any] | None, _pools("Result", "The column of reports.", "column")
+    ]
     freq: Annotated[
         Value, _pools("Pools in a row", "How many identical pools a row stands for.", "value")
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
+import polars as pl
 
 from coarsefit import limits
 from coarsefit.arrays import Bools, Floats, Ints
@@ -149,10 +150,8 @@ def _batches(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:
         )
     role = layout.roles["positives"]
     rows.skip(rows.blank(role), "no report")
-    positives, pools = (
-        _counts(rows, role, "positives"),
-        _counts(rows, layout.roles["pools"], "pools"),
-    )
+    pools = _counts(rows, layout.roles["pools"], "pools")
+    positives = _positives(rows, role, pools)
     rows.refuse(
         positives > pools,
         role,
@@ -164,6 +163,25 @@ def _batches(rows: Rows, layout: Layout) -> tuple[Ints, Floats]:
     return np.repeat(np.array(codes)[:, None], len(pools), axis=1), np.array(
         [pools - positives, positives]
     )
+
+
+def _positives(rows: Rows, role: Field | float, pools: Floats) -> Floats:
+    """`2/3` in a cell is two positives of three pools."""
+    if not isinstance(role, Field) or rows.is_numeric(role):
+        return _counts(rows, role, "positives")
+    texts = rows.texts(role)
+    parts = texts.distinct.str.extract_groups(r"^(\d+) *(?:/|of|out of) *(\d+)$").struct.unnest()
+    some, among = parts.cast(pl.Float64).to_numpy()[texts.index].T
+    written = ~np.isnan(some)
+    rows.refuse(
+        written & (among != pools),
+        role,
+        lambda row: (
+            f"{quoted(texts.of_row(row))} is out of {among[row]:.0f} pools, but --pools says "
+            f"{pools[row]:.0f}."
+        ),
+    )
+    return np.where(written, some, _counts(rows.among(rows.live & ~written), role, "positives"))
 
 
 def _counts(rows: Rows, role: Field | float, option: str) -> Floats:

@@ -16,7 +16,7 @@ from coarsefit.model.reports import Skipped
 from coarsefit.model.rule import fold
 from coarsefit.tables import dates, labels
 from coarsefit.tables.conditions import Condition
-from coarsefit.tables.numbers import read_numbers
+from coarsefit.tables.numbers import read_numbers, snapped
 from coarsefit.tables.scans.scan import Field, Scan, Tally
 
 LEFT_OUT = "left out by --where"
@@ -144,7 +144,8 @@ class Rows:
         if self.is_numeric(field):
             return np.isnan(self._floats(field))
         texts = self.texts(field)
-        return texts.where(texts.distinct == "")
+        # R writes NA for a blank, but as a label it may be a region or a gene.
+        return texts.where(texts.distinct.is_in([""] if field.is_label else ["", "NA"]))
 
     def numbers(
         self, field: Field | float, among: Bools | None = None, strict: bool = True
@@ -156,7 +157,7 @@ class Rows:
             return self._floats(field)
         texts = self.texts(field)
         among = self.live if among is None else among
-        read = read_numbers(texts.distinct, self.options.get("decimal"), *self.tally.style)
+        read = read_numbers(texts.distinct, self.tally.style, field.is_count)
         self.refuse(
             read.ambiguous[texts.index] & among,
             field,
@@ -167,12 +168,13 @@ class Rows:
             ),
             "decimal",
         )
-        values = read.values[texts.index]
+        values = snapped(read.values)[texts.index]
         self.refuse(
             np.isnan(values) & ~self.blank(field) & among & strict,
             field,
             lambda row: (
-                f"{quoted(texts.of_row(row))} is not a number, which {flag(field.option)} needs. "
+                f"{quoted(texts.of_row(row))} is not a number, which "
+                f"{flag(field.option)} needs. "
                 "Correct the cell, or leave the row out with --where."
             ),
         )
@@ -229,7 +231,8 @@ class Rows:
         cells = self.tally.cells[field.column]
         if cells.dtype == pl.Float32:  # Its decimal is what was meant: 0.1, not 0.100000001.
             cells = cells.cast(pl.String)
-        return cells.cast(pl.Float64).to_numpy()
+        values = cells.cast(pl.Float64).to_numpy()
+        return values if cells.dtype.is_integer() else snapped(values)
 
     def _repeats_header(self) -> Bools:
         """Files that were pasted together keep their headers."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from coarsefit import progress
 from coarsefit.errors import InputError, flag, quoted
-from coarsefit.model.numbers import exact
+from coarsefit.model.numbers import exact, is_ratio, spelling_hint
 from coarsefit.model.rule import fold
 from coarsefit.options import NumberOrColumn
 from coarsefit.tables import dates, where
@@ -35,7 +35,7 @@ class OpenTable:
                 option=option,
                 value=name,
             )
-        return Field(find_column(self.scan.columns, column, option), option, part)
+        return Field(find_column(self.scan.columns, column, option), option.replace("-", "_"), part)
 
     def value(self, value: object, option: str) -> Field | float:
         """What an option means that takes a column or a number."""
@@ -47,14 +47,22 @@ class OpenTable:
                 "the column.",
                 option=option,
             )
+        if number is not None and is_ratio(value) and Field(0, option).is_count:
+            raise InputError(f"{flag(option)} is a count, not {quoted(value)}.", option=option)
         if number is not None and abs(number) < 1e300:
             return float(number)
+        if isinstance(value, NumberOrColumn) and not self.has(value) and spelling_hint(value):
+            raise InputError(
+                f"{flag(option)} is {quoted(value)}, which is ambiguous.{spelling_hint(value)}",
+                option=option,
+                value=value,
+            )
         if not isinstance(value, str):
             raise InputError(
                 f"With a file or a dataframe, {flag(option)} takes a column's name or one number.",
                 option=option,
             )
-        return Field(find_column(self.scan.columns, value, option), option)
+        return Field(find_column(self.scan.columns, value, option), option.replace("-", "_"))
 
     def rows(
         self, used: Iterable[Field | float], merge: bool = True, ordered: bool = False
@@ -65,6 +73,9 @@ class OpenTable:
         fields = [each for each in used if isinstance(each, Field)] + [f for f, _ in tests]
         for _ in progress.track([self], f"Reading {self.scan.name}", always=True):
             tally = self.scan.tally(fields, merge)
+        tally = replace(
+            tally, style=tally.style._replace(decimal=self.source.options.get("decimal"))
+        )
         tally = tally.sorted() if ordered and merge else tally
         rows = Rows(self.scan, tally, self.source.options, tests)
         rows.leave_out(where.excluded(rows, tests))

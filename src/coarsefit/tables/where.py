@@ -14,7 +14,7 @@ from coarsefit.tables import labels
 from coarsefit.tables.conditions import Condition
 from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER, read_numbers
 from coarsefit.tables.rows import Rows
-from coarsefit.tables.scans.scan import Field
+from coarsefit.tables.scans.scan import Field, Style
 
 _PERIODS = {
     "year": r"\d{4}",
@@ -96,7 +96,7 @@ def _gap(rows: Rows, field: Field, condition: Condition, among: Bools) -> np.nda
 
 def _bound(rows: Rows, condition: Condition) -> float:
     text = pl.Series([condition.value])
-    (value,), (ambiguous,) = read_numbers(text, rows.options.get("decimal"), r"\.", certain=False)
+    (value,), (ambiguous,) = read_numbers(text, Style(decimal=rows.options.get("decimal")))
     if np.isnan(value):
         fault = "ambiguous: write it with no mark for thousands" if ambiguous else "not a number"
         raise InputError(

@@ -46,7 +46,7 @@ def report_codes(rows: Rows, field: Field, rule: Rule, options: Mapping[str, Any
             f"{n:.0f}" if n % 1 == 0 else w for w, n in zip(words, numbers.tolist(), strict=True)
         ]
     known = [
-        means.get(fold(word), rule.code(spelling) if word else BLANK)
+        means.get(fold(word), _code(rule, spelling))
         for word, spelling in zip(words, spelled, strict=True)
     ]
     codes = np.array([_UNKNOWN if code is None else code for code in known], dtype=np.int64)[
@@ -64,6 +64,12 @@ def report_codes(rows: Rows, field: Field, rule: Rule, options: Mapping[str, Any
     if unknown.any():
         raise rows.error(unknown, field, message, "means")
     return codes
+
+
+def _code(rule: Rule, word: str) -> int | None:
+    """R writes NA for a blank."""
+    code = rule.code(word) if word else None
+    return BLANK if code is None and word in ("", "NA") else code
 
 
 def _advice(rule: Rule, word: str) -> str:

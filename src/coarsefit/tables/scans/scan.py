@@ -14,6 +14,11 @@ from coarsefit.lazy import Lazy
 
 ROWS, ROW = "rows", "row"  # Beside the columns c0, c1, ...: how many rows, and the first one.
 
+# What the columns of some options hold. Any other column holds labels.
+_OUTCOMES = {"report", "retest", "positives", "negatives", "freq", "caught"}
+_COUNTS = {"size", "total_size", "pools", "positives", "negatives", "freq", "report", "caught"}
+_MEASURES = {"amount", "total_amount", "dilution", "nights", "total_nights"}
+
 
 def slot(column: int) -> str:
     """A column's name inside a query, where users' names could collide or be taken for patterns."""
@@ -27,6 +32,19 @@ class Field(NamedTuple):
     option: str
     part: str = ""
 
+    @property
+    def is_outcome(self) -> bool:
+        """Whether it holds what was observed, which is never filled in from another row."""
+        return self.option in _OUTCOMES
+
+    @property
+    def is_count(self) -> bool:
+        return self.option in _COUNTS
+
+    @property
+    def is_label(self) -> bool:
+        return self.option not in _OUTCOMES | _COUNTS | _MEASURES
+
 
 class Style(NamedTuple):
     """How a file writes its numbers."""
@@ -35,6 +53,7 @@ class Style(NamedTuple):
     decimal_point: str = r"\."
     # Whether that is certain, because the program that saved the file wrote the number.
     typed_numbers: bool = False
+    decimal: str | None = None  # The mark that the user named.
 
 
 @dataclass(frozen=True)
