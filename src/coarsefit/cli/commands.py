@@ -13,7 +13,10 @@ from coarsefit.errors import InputError, flag, quoted, suggestion
 from coarsefit.options import Option, declared
 
 _ABOUT = "Estimate a hidden rate from pooled tests, dilution assays and other coarsened reports."
-_FILE = "CSV, TSV, Excel or Parquet, perhaps gzipped; - for standard input."
+_FILE = (
+    "CSV, TSV, Excel or Parquet, perhaps gzipped; - for standard input. Several files, "
+    "or a pattern, are stacked. FILE#SHEET is one sheet of a workbook."
+)
 _HELP = ("-h", "--help")
 
 
@@ -88,7 +91,7 @@ def _call(program: str, command: Callable[..., Any], words: Sequence[str]) -> No
 
 def _parser(program: str, about: str, options: Mapping[str, Option]) -> _Parser:
     parser = _Parser(
-        program, "%(prog)s [FILE] [options]", about, add_help=False, allow_abbrev=False
+        program, "%(prog)s [FILE ...] [options]", about, add_help=False, allow_abbrev=False
     )
     groups = {"": parser.add_argument_group("Options")}
     for name, option in options.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from coarsefit import progress
-from coarsefit.errors import InputError, worded
+from coarsefit.errors import worded
 from coarsefit.jobs.results import PLOT_SUFFIXES, TABLE_SUFFIXES, Results
 from coarsefit.options import Option, declared, takes_options
 from coarsefit.tables.writing import csv_text, input_files, require_writable, write_files
@@ -42,8 +42,6 @@ def deliver(
     plot: Annotated[str | None, _output("Plot", "Draw to a .png, .svg or .pdf file.")] = None,
 ) -> None:
     """Nothing is written or printed until everything has been worked out."""
-    if len(files) > 1:
-        raise InputError("Give one file.", option="file")
     inputs = input_files(files, options, declared(job))
     paths = []
     for name, suffixes, option in (
@@ -54,7 +52,7 @@ def deliver(
             paths.append(Path(name))
             require_writable(paths[-1], suffixes, inputs, option)
     with _progress_shown():
-        results: Results[Any] = job(*files, **options).as_table()
+        results: Results[Any] = job(*([files] if files else []), **options).as_table()
         contents = {path: results.to_bytes(path.suffix.lower()) for path in paths}
         shape = format or (None if output else "table")
         text = _text(results, shape)

@@ -76,7 +76,7 @@ class Output(ABC):
 
         path, table = Path(path).expanduser(), self.as_table().table
         options = {**table.origin.options, **table.asked}
-        inputs = input_files([table.origin.name], options, table.declarations)
+        inputs = input_files(table.origin.inputs, options, table.declarations)
         require_writable(path, TABLE_SUFFIXES + PLOT_SUFFIXES, inputs, "output")
         write_files({path: self.to_bytes(path.suffix.lower())})
 

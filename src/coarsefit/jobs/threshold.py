@@ -11,13 +11,13 @@ from coarsefit.inference.intervals.default import LR_USED
 from coarsefit.inference.methods import Method
 from coarsefit.jobs.rates import Rates
 from coarsefit.model.hidden import Hidden
-from coarsefit.model.numbers import share
+from coarsefit.model.numbers import exact
 from coarsefit.model.reports import Origin, require_rates
 
 
 def given_rate(value: float | Fraction | str, hidden: Hidden, option: str) -> float:
     """A rate as it was typed: 0.0005, 0.05% or 0.5/1000."""
-    number = share(value)
+    number = exact(value)
     if number is None or abs(number) > 1e300:
         raise InputError(
             f"--{option} takes a rate like 0.0005 or 0.5/1000, not {quoted(value)}.", option=option
@@ -64,7 +64,7 @@ def with_threshold(rates: Rates, bounds: Rates, threshold: float | Fraction | st
 
 
 def _threshold(value: float | Fraction | str, hidden: Hidden) -> float:
-    number = share(value)
+    number = exact(value)
     if number is not None and not 0 < number < hidden.limit:
         span = "above 0 and below 1" if hidden.limit == 1 else "above 0"
         raise InputError(

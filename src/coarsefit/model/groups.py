@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,13 @@ from coarsefit.arrays import Bools, Ints, rank
 from coarsefit.errors import InputError, quoted
 
 OVERALL = "all"
+
+
+class ColumnType(NamedTuple):
+    """The type of a dataframe's column, so that its labels can be given back as they came."""
+
+    polars: Any
+    pandas: Any = None
 
 
 @dataclass(frozen=True)

@@ -78,9 +78,6 @@ def exact(value: object) -> Fraction | None:
     return by_comma if certain else None
 
 
-share = exact
-
-
 def spelling_hint(value: object) -> str:
     """How to write a number whose comma is in doubt; otherwise nothing."""
     if not isinstance(value, str) or "," not in value or exact(value) is not None:

@@ -41,6 +41,7 @@ class Origin:
     remarks: tuple[str, ...] = ()
     # The files that a command would name. None where no command gives these reports.
     paths: tuple[str, ...] | None = None
+    inputs: tuple[str, ...] = ()  # The files that were read, in order.
 
     def remarking(self, *remarks: str) -> "Origin":
         return replace(self, remarks=(*self.remarks, *remarks))

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from coarsefit.errors import InputError, flag
@@ -28,9 +29,13 @@ def storable(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _storable(value: Any) -> Any:
     if isinstance(value, Source):
-        return value if value.paths else InMemory()
+        joined = _storable(value.options.get("join"))
+        on_disk = value.paths and not isinstance(joined, InMemory)
+        return replace(value, files=value.paths or ()) if on_disk else InMemory()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, list | tuple) and any(hasattr(each, "columns") for each in value):
+        return InMemory()
     held = hasattr(value, "columns") or hasattr(value, "read")
     return getattr(value, "upload_name", InMemory()) if held else value
 

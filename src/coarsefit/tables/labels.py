@@ -7,6 +7,7 @@ import polars as pl
 
 from coarsefit.arrays import Floats, Ints, sum_by
 from coarsefit.model.groups import Key
+from coarsefit.tables.cells import folded
 from coarsefit.tables.dates import month_number
 
 _DIGITS = 24
@@ -17,10 +18,6 @@ LOOKS_LIKE_A_DATE = (
     r"|^\d+/\d+/\d+$"  # 4/3/24
     r"|\d[- ]?[a-z]{3}[- ]?\d\d"  # 04Mar24
 )
-
-
-def folded(texts: pl.Expr) -> pl.Expr:
-    return texts.str.normalize("NFC").str.replace_all(r"\s+", " ").str.to_lowercase()
 
 
 def natural(texts: pl.Expr) -> pl.Expr:

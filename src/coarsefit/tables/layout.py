@@ -76,7 +76,9 @@ class Layout:
 
     def origin(self, rows: Rows) -> Origin:
         remarks = tuple(dict.fromkeys(rows.remarks))
-        return Origin(rows.scan.name, self.options, rows.skipped, remarks, self.paths)
+        return Origin(
+            rows.scan.name, self.options, rows.skipped, remarks, self.paths, self.table.inputs
+        )
 
 
 def open_layout(data: object, options: Mapping[str, Any], more: Sequence[str] = ()) -> Layout:

@@ -18,12 +18,14 @@ class Numbers(NamedTuple):
     ambiguous: Bools
 
 
-def read_numbers(texts: pl.Series, style: Style, counts: bool = False) -> Numbers:
+def read_numbers(
+    texts: pl.Series, style: Style, decimal: str | None, counts: bool = False
+) -> Numbers:
     """Read each text with both marks, and let the column settle those that differ, like `1,000`."""
     plain = texts.cast(pl.Float64, strict=False).to_numpy()
     if (
         np.isfinite(plain).all()
-        and style.decimal != "comma"
+        and decimal != "comma"
         and not texts.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any()
     ):
         return Numbers(plain, np.zeros(len(plain), dtype=np.bool_))
@@ -38,10 +40,10 @@ def read_numbers(texts: pl.Series, style: Style, counts: bool = False) -> Number
     }
     shown = [mark for mark, seen in signs.items() if seen]
     values = np.where(has_point, by_point, by_comma)
-    if (style.decimal or shown) in ("point", ["point"]):
+    if (decimal or shown) in ("point", ["point"]):
         return Numbers(values, np.zeros_like(differ))
     # With a comma elsewhere in the column, a likely point is in doubt, but is not thousands.
-    as_comma = differ & ~fixed & ((style.decimal == "comma") | ((shown == ["comma"]) & ~likely))
+    as_comma = differ & ~fixed & ((decimal == "comma") | ((shown == ["comma"]) & ~likely))
     ambiguous = differ & ~fixed & ~as_comma & (~likely | signs["comma"])
     return Numbers(np.where(ambiguous, np.nan, np.where(as_comma, by_comma, values)), ambiguous)
 

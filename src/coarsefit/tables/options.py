@@ -16,7 +16,7 @@ Names = str | Sequence[str]
 Pairs = Names | Mapping[str, object] | None
 Share = float | Fraction | str | None
 
-_table = partial(Option, group="Choosing rows")
+_table = partial(Option, group="Tables")
 _untidy = partial(Option, group="Untidy files")
 _pools = partial(Option, group="Pools")
 _rule = partial(Option, group="The test")
@@ -27,6 +27,37 @@ class SourceOptions(TypedDict, total=False):
     """Where a table comes from, and how it is tidied."""
 
     sheet: Annotated[str | None, _table("Sheet", "The sheet of a workbook.")]
+    rename: Annotated[
+        Pairs, _table("Rename a column", "Give a column another name: OLD=NEW.", repeats=True)
+    ]
+    recode: Annotated[
+        Pairs,
+        _table("Replace a value", "Replace a value in a column: COL:OLD=NEW.", repeats=True),
+    ]
+    join: Annotated[
+        Any, _table("Second table", "A table in which to look up more columns.", "table")
+    ]
+    on: Annotated[
+        Pairs,
+        _table(
+            "Matched on",
+            "The column that matches a row to the second table's: COL, or OURS=THEIRS.",
+            "column",
+            repeats=True,
+        ),
+    ]
+    unmatched: Annotated[
+        str | None,
+        _table(
+            "Rows with no match",
+            "What to do with a row that the second table lacks.",
+            choices=("skip", "keep"),
+        ),
+    ]
+    repeats: Annotated[
+        str | None,
+        _untidy("Repeated rows", "Count rows that several files share.", choices=("keep",)),
+    ]
     where: Annotated[
         Pairs, _table("Filter", "Keep rows with COL=VALUE; also !=, >= and <=.", repeats=True)
     ]

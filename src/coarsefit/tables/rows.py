@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coarsefit.arrays import Bools, Floats, Ints, rank
+from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, flag, quoted
 from coarsefit.model.groups import Key
 from coarsefit.model.reports import Skipped
 from coarsefit.model.rule import fold
 from coarsefit.tables import dates, labels
+from coarsefit.tables.cells import as_text, factorise
 from coarsefit.tables.conditions import Condition
 from coarsefit.tables.numbers import read_numbers, snapped
 from coarsefit.tables.scans.scan import Field, Scan, Tally
@@ -49,6 +50,7 @@ class Rows:
         self.scan = scan
         self.tally = tally
         self.options = options
+        self.keeps_case = options.get("case") == "keep"
         self.tests = tests  # The conditions of --where.
         self.count = tally.count
         self.live: Bools = np.ones(len(self.count), dtype=np.bool_)
@@ -73,9 +75,9 @@ class Rows:
         self._skipped[reason] += int(self.count[marked & self.live].sum())
         self.live = self.live & ~marked
 
-    def leave_out(self, marked: Bools) -> None:
+    def leave_out(self, marked: Bools, reason: str = LEFT_OUT) -> None:
         self.left_out = self.left_out | (marked & self.live)
-        self.skip(marked, LEFT_OUT)
+        self.skip(marked, reason)
 
     def among(self, live: Bools) -> "Rows":
         """A view with other rows in use. What is skipped or remarked there stays there."""
@@ -93,12 +95,16 @@ class Rows:
         option: str | None = None,
     ) -> InputError:
         """An error about the first marked row. `message` is given its place in the tally."""
-        numbers = self.tally.first_rows()
-        row = int(np.flatnonzero(marked)[numbers[marked].argmin()])
+        places = self.tally.places_of(field.column if field else None)
+        numbers, rows = places.rows(), np.flatnonzero(marked)
+        row = int(rows[np.lexsort((numbers[rows], places.file[rows]))[0]])
         number = int(numbers[row]) or None
         column = field and self.name(field)
+        file = places.files[places.file[row]].name
         return InputError(
-            f"{self.scan.place(number, column)}: {message(row)}",
+            f"{f'In {quoted(file, 200)}: ' if file else ''}{self.scan.place(number, column)}: "
+            + message(row),
+            file=file or self.scan.name or None,
             option=option or (field.option if field else None),
             row=number,
             column=column,
@@ -134,8 +140,8 @@ class Rows:
                     "or dates.",
                     option=field.option,
                 )
-            distinct, index = _factorise(cells)
-            self._texts[field.column] = Texts(_as_text(distinct), index)
+            distinct, index = factorise(cells)
+            self._texts[field.column] = Texts(as_text(distinct), index)
         return self._texts[field.column]
 
     def blank(self, field: Field | float) -> Bools:
@@ -157,9 +163,9 @@ class Rows:
             return self._floats(field)
         texts = self.texts(field)
         among = self.live if among is None else among
-        read = read_numbers(texts.distinct, self.tally.style, field.is_count)
+        values, ambiguous = self._read_numbers(field)
         self.refuse(
-            read.ambiguous[texts.index] & among,
+            ambiguous & among,
             field,
             lambda row: (
                 f"{quoted(texts.of_row(row))} is ambiguous: its mark could be a decimal mark or "
@@ -168,7 +174,6 @@ class Rows:
             ),
             "decimal",
         )
-        values = snapped(read.values)[texts.index]
         self.refuse(
             np.isnan(values) & ~self.blank(field) & among & strict,
             field,
@@ -179,6 +184,21 @@ class Rows:
             ),
         )
         return values
+
+    def _read_numbers(self, field: Field) -> tuple[Floats, Bools]:
+        """Files of each style settle their own decimal mark."""
+        texts, places = self.texts(field), self.tally.places_of(field.column)
+        values = np.empty(len(self.count))
+        ambiguous = np.empty_like(self.live)
+        for style in {file.style for file in places.files}:
+            own = np.array([file.style == style for file in places.files])[places.file]
+            used = np.bincount(texts.index[own], minlength=len(texts.distinct)) > 0
+            decimal = self.options.get("decimal")
+            read = read_numbers(texts.distinct.filter(used), style, decimal, field.is_count)
+            place = (np.cumsum(used) - 1)[texts.index[own]]
+            values[own] = snapped(read.values)[place]
+            ambiguous[own] = read.ambiguous[place]
+        return values, ambiguous
 
     def key(self, field: Field, strict: bool = True) -> Key:
         """Labels for every row. A date that cannot be read is refused if `strict`, else blank."""
@@ -209,7 +229,7 @@ class Rows:
         return labels.label_key(days.fill_null(""), texts.index, self.count, field.part or "day")
 
     def date_labels(self, field: Field, texts: pl.Series) -> pl.Series:
-        days, index = _factorise(texts.str.replace(dates.CLOCK, ""))
+        days, index = factorise(texts.str.replace(dates.CLOCK, ""))
         found = dates.date_labels(
             days.to_list(), field.part or "day", self.options.get("dates"), self.name(field)
         )
@@ -237,7 +257,7 @@ class Rows:
     def _repeats_header(self) -> Bools:
         """Files that were pasted together keep their headers."""
         repeats = np.full(len(self.count), len(self.tally.cells) > 1)
-        for column in self.tally.cells:
+        for column in self.tally.cells.keys() - self.tally.joined.keys():
             if not repeats.any() or self.tally.cells[column].dtype != pl.String:
                 return np.zeros_like(repeats)
             texts = self.texts(Field(column, ""))
@@ -245,29 +265,3 @@ class Rows:
                 texts.distinct.str.to_lowercase() == self.name(Field(column, "")).lower()
             )
         return repeats
-
-
-def _factorise(cells: pl.Series) -> tuple[pl.Series, Ints]:
-    if cells.dtype.is_numeric():
-        distinct = cells.unique().sort()
-        if (
-            cells.dtype.is_integer()
-            and distinct[0] is not None
-            and 0 <= distinct[0] <= distinct[-1] < 2**62
-        ):
-            return distinct, rank(cells.cast(pl.Int64).to_numpy(), distinct[-1] + 1)[0]
-        return distinct, distinct.search_sorted(cells, side="left").to_numpy().astype(np.int64)
-    cells = cells.cast(pl.String).fill_null("")
-    distinct = cells.unique()
-    return distinct, cells.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    if values.dtype.is_integer():
-        return values.cast(pl.String).fill_null("")
-    if values.dtype.is_float():
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
-    text = (
-        values.cast(pl.String).fill_null("").str.replace_all("[\ufeff\u200b]", "").str.strip_chars()
-    )
-    return text.str.replace(r'^="(.*)"$', "${1}")  # How exports keep an id's zeros from Excel.

@@ -11,6 +11,7 @@ from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.model.groups import Key
 from coarsefit.model.numbers import exact
 from coarsefit.tables import labels
+from coarsefit.tables.cells import folded
 from coarsefit.tables.conditions import Condition
 from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER, read_numbers
 from coarsefit.tables.rows import Rows
@@ -59,7 +60,7 @@ def _equal(rows: Rows, field: Field, condition: Condition) -> Bools:
     wanted = (
         _period(rows, field, key, condition) if key.dated and condition.value else condition.value
     )
-    text = pl.Series([*key.labels, wanted]).to_frame().select(labels.folded(pl.first())).to_series()
+    text = pl.Series([*key.labels, wanted]).to_frame().select(folded(pl.first())).to_series()
     text = text.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}")  # 2013.0 is 2013, but 007 is not 7.
     same = (text[:-1] == text[-1]).to_numpy()
     if not same.any():
@@ -96,7 +97,7 @@ def _gap(rows: Rows, field: Field, condition: Condition, among: Bools) -> np.nda
 
 def _bound(rows: Rows, condition: Condition) -> float:
     text = pl.Series([condition.value])
-    (value,), (ambiguous,) = read_numbers(text, Style(decimal=rows.options.get("decimal")))
+    (value,), (ambiguous,) = read_numbers(text, Style(), rows.options.get("decimal"))
     if np.isnan(value):
         fault = "ambiguous: write it with no mark for thousands" if ambiguous else "not a number"
         raise InputError(

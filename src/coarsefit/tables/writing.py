@@ -13,7 +13,9 @@ from coarsefit import limits
 from coarsefit.errors import InputError, flag, quoted, worded
 from coarsefit.options import Option, several
 from coarsefit.tables.commands import command_line
+from coarsefit.tables.paths import located
 from coarsefit.tables.results import ResultTable
+from coarsefit.tables.source import Source
 from coarsefit.version import __version__
 
 if TYPE_CHECKING:
@@ -133,8 +135,16 @@ def input_files(
 ) -> list[object]:
     """Every file that a job reads. Standard input is its descriptor."""
     named = [values[n] for n, o in options.items() if o.takes in ("table", "rule") and n in values]
-    files = [file for each in (*data, *named) for file in getattr(each, "files", [each])]
-    return [0 if isinstance(file, str) and file == "-" else file for file in files]
+    files = [file for each in (*data, *named) for file in _files(each)]
+    return [0 if file == "-" else file for file, _ in located(files)]
+
+
+def _files(table: object) -> list[str]:
+    if isinstance(table, Source):
+        return [*_files(list(table.files)), *_files(table.options.get("join"))]
+    if isinstance(table, list | tuple):
+        return [file for each in table for file in _files(each)]
+    return [os.fspath(table)] if isinstance(table, str | os.PathLike) else []
 
 
 def require_writable(

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import shutil
 import sys
 import tempfile
@@ -41,11 +40,16 @@ def open_scan(data: object, wanted: Wanted, options: Mapping[str, Any]) -> Scan:
     return scan
 
 
-def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, Any]) -> Scan:
+def name_of(data: object) -> str:
     if isinstance(data, io.IOBase):
-        name = Path(str(getattr(data, "name", "data"))).name
-    else:
-        name = "standard input" if data == "-" else os.fspath(data)
+        return Path(str(getattr(data, "name", "data"))).name
+    if not isinstance(data, str):
+        return "dataframe"
+    return "standard input" if data == "-" else data
+
+
+def _open_file(data: Any, scratch: Path, wanted: Wanted, options: Mapping[str, Any]) -> Scan:
+    name = name_of(data)
     try:
         path = _on_disk(data, scratch)
         if _magic(path).startswith(_GZIP):

@@ -28,6 +28,7 @@ class FrameScan(Scan):
         self._names = frame.collect_schema().names()
         self.name, self.columns = "dataframe", list(map(str, self._names))
         self.in_memory = isinstance(frame, nw.DataFrame)
+        self.distributed = not self.in_memory
 
     def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
         chosen = self._select(sorted({field.column for field in fields}) or [0])
@@ -43,9 +44,14 @@ class FrameScan(Scan):
         def first_rows() -> Ints:
             if not self.in_memory:  # Rows that are spread over several machines have no order.
                 return np.zeros(cells.height, dtype=np.int64)
-            return tally_among(_to_polars(chosen).cast(cells.drop(ROWS).schema)).first_rows()
+            return tally_among(_to_polars(chosen).cast(cells.drop(ROWS).schema)).places.rows()
 
-        return replace(tally_among(cells), first_rows=first_rows)
+        tally = tally_among(cells)
+        return replace(tally, places=replace(tally.places, rows=first_rows))
+
+    def fingerprints(self, columns: Sequence[int], needed: Sequence[int]) -> pl.Series:
+        rows = _to_polars(self._select(columns)).lazy()
+        return PolarsScan(self.name, self.columns, rows).fingerprints(columns, needed)
 
     def _select(self, columns: Sequence[int]) -> Any:
         schema = self._frame.collect_schema()

@@ -38,7 +38,7 @@ def matches(columns: Sequence[str], name: str) -> list[int]:
     return found
 
 
-def find_column(columns: Sequence[str], name: str, option: str) -> int:
+def find_column(columns: Sequence[str], name: str, option: str, advice: str = "") -> int:
     found = matches(columns, name)
     if len(found) > 1:
         raise InputError(
@@ -53,7 +53,7 @@ def find_column(columns: Sequence[str], name: str, option: str) -> int:
         hint = " For several columns, repeat --by." if joined else suggestion(name, known)
         raise InputError(
             f"There is no column {quoted(name)} for {flag(option)}.{hint} "
-            f"The columns are {listed(known, 20)}.",
+            f"The columns are {listed(known, 20)}.{advice}",
             value=name,
             option=option,
         )

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from coarsefit.arrays import Floats, Ints
+from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, quoted
 from coarsefit.lazy import Lazy
+from coarsefit.model.groups import ColumnType
 
+BLOCK = "block"  # The column of titles, where a sheet holds several tables.
 ROWS, ROW = "rows", "row"  # Beside the columns c0, c1, ...: how many rows, and the first one.
 
 # What the columns of some options hold. Any other column holds labels.
@@ -31,6 +33,7 @@ class Field(NamedTuple):
     column: int
     option: str
     part: str = ""
+    chosen: bool = False  # Whether its name, such as `size#1`, set it apart from a namesake.
 
     @property
     def is_outcome(self) -> bool:
@@ -47,13 +50,41 @@ class Field(NamedTuple):
 
 
 class Style(NamedTuple):
-    """How a file writes its numbers."""
+    """How a file writes its numbers and dates."""
 
     # Text that matches this has a decimal point, though `1.500` could be thousands.
     decimal_point: str = r"\."
     # Whether that is certain, because the program that saved the file wrote the number.
     typed_numbers: bool = False
-    decimal: str | None = None  # The mark that the user named.
+
+
+class File(NamedTuple):
+    name: str  # Empty where a message needs none, since there is only one file.
+    style: Style
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each row of a tally first stands."""
+
+    files: Sequence[File]
+    file: Ints
+    rows: Callable[[], Ints]  # 0 where unknown. It may be slow, and only a message needs it.
+
+    def take(self, chosen: Ints) -> "Places":
+        return Places(self.files, self.file[chosen], lambda: self.rows()[chosen])
+
+    def settled(self, numbered: bool) -> "Places":
+        """The same with no tie to any file."""
+        return replace(self, rows=(self.rows() if numbered else 0 * self.file).copy)
+
+
+class Unmatched(NamedTuple):
+    """The rows of a tally that a join found nothing for."""
+
+    rows: Bools
+    keys: Sequence[Field]
+    table: str
 
 
 @dataclass(frozen=True)
@@ -62,20 +93,26 @@ class Tally:
 
     cells: Mapping[int, pl.Series]
     count: Floats
-    first_rows: Callable[[], Ints]  # 0 where unknown. It is slow, and only a message needs it.
-    style: Style
+    places: Places
     skipped: Mapping[str, int] = field(default_factory=dict)  # Rows left out, by reason.
     remarks: Sequence[str] = ()
+    joined: Mapping[int, Places] = field(default_factory=dict)  # Of the columns looked up.
+    unmatched: Unmatched | None = None
+
+    def places_of(self, column: int | None) -> Places:
+        return self.places if column is None else self.joined.get(column, self.places)
 
     def sorted(self) -> "Tally":
         """In an order that is the same on every run, so that sums of floats are too."""
-        frame = pl.DataFrame(list(self.cells.values()))
-        order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
+        frame = pl.DataFrame({slot(column): cells for column, cells in self.cells.items()})
+        order = frame.select(pl.arg_sort_by(frame.columns, maintain_order=True)).to_numpy()[:, 0]
         return replace(
             self,
             cells={column: cells[order] for column, cells in self.cells.items()},
             count=self.count[order],
-            first_rows=lambda: self.first_rows()[order],
+            places=self.places.take(order),
+            joined={column: places.take(order) for column, places in self.joined.items()},
+            unmatched=self.unmatched and self.unmatched._replace(rows=self.unmatched.rows[order]),
         )
 
 
@@ -83,10 +120,17 @@ class Scan(ABC):
     name: str
     columns: Sequence[str]
     in_memory = False
+    distributed = False  # Whether its rows stay in an engine of their own.
+    advice = ""  # What else to say if a column is not found.
+    types: Mapping[int, ColumnType] = {}  # Of the columns that are more than text.
 
     @abstractmethod
     def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
         """Without `merge`, equal rows stay apart and in their order."""
+
+    def fingerprints(self, columns: Sequence[int], needed: Sequence[int]) -> pl.Series:
+        """In order, a hash of some columns for each row that has something in the needed ones."""
+        raise NotImplementedError
 
     def place(self, row: int | None, column: str | None) -> str:
         """How a message begins that is about one row, or one of its cells."""
@@ -110,7 +154,9 @@ class PolarsScan(Scan):
         except pl.exceptions.PolarsError as error:
             raise unreadable(name, error) from None
         slotted = frame.lazy().select(pl.nth(i).alias(slot(i)) for i in range(len(columns)))
-        return cls(name, columns, slotted, in_memory=isinstance(frame, pl.DataFrame))
+        scan = cls(name, columns, slotted, in_memory=isinstance(frame, pl.DataFrame))
+        scan.types = dict(enumerate(map(ColumnType, slotted.collect_schema().dtypes())))
+        return scan
 
     def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
         keys = slots(fields)
@@ -129,7 +175,20 @@ class PolarsScan(Scan):
 
         cells = {int(column.name[1:]): column for column in keys}
         count = counted[ROWS].to_numpy().astype(np.float64)
-        return Tally(cells, count, Lazy(first_rows), self.style)
+        file = np.zeros(len(count), dtype=np.int64)
+        return Tally(cells, count, Places([File("", self.style)], file, Lazy(first_rows)))
+
+    def fingerprints(self, columns: Sequence[int], needed: Sequence[int]) -> pl.Series:
+        def text(column: int) -> pl.Expr:
+            cells = pl.col(slot(column)).cast(pl.String).fill_null("").str.strip_chars()
+            return cells.str.replace(r"(\.0| 00:00:00)$", "").str.to_lowercase()
+
+        kinds = self.frame.collect_schema()
+        flat = [column for column in columns if not kinds[slot(column)].is_nested()]
+        rows = self.frame.filter(*(text(column) != "" for column in needed or flat[:1]))
+        return self.collect(
+            rows.select(pl.concat_str(map(text, flat), separator="\0").hash())
+        ).to_series()
 
     def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
         try:
@@ -148,8 +207,11 @@ class Kept(Scan):
 
     @classmethod
     def of(cls, scan: Scan, tally: Tally, numbered: bool) -> "Kept":
-        rows = tally.first_rows() if numbered else np.zeros(len(tally.count), dtype=np.int64)
-        return cls(scan.name, scan.columns, replace(tally, first_rows=rows.copy))
+        places = tally.places.settled(numbered)
+        joined = {column: each.settled(numbered) for column, each in tally.joined.items()}
+        kept = cls(scan.name, scan.columns, replace(tally, places=places, joined=joined))
+        kept.types = scan.types
+        return kept
 
     def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
         for each in fields:

@@ -25,7 +25,7 @@ def open_workbook(path: Path, name: str, wanted: Wanted, options: Mapping[str, A
     try:
         _require_small(path)
         book = fastexcel.read_excel(path.read_bytes())
-        title = _choose_sheet(book, wanted, options.get("sheet"))
+        title = _choose_sheet(book, wanted, options.get("sheet"), "join" in options)
         cells = _cells(book, title)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(
@@ -92,7 +92,9 @@ def _extent(archive: zipfile.ZipFile, entry: str) -> tuple[int, int]:
     return rows, columns
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted, named: str | None) -> str:
+def _choose_sheet(
+    book: fastexcel.ExcelReader, wanted: Wanted, named: str | None, joined: bool
+) -> str:
     titles = book.sheet_names
     if named is not None:
         for title in titles:
@@ -106,6 +108,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted, named: str | None
     if len(titles) == 1:
         return titles[0]
     scores = {}
+    enough = 1 if joined else len(wanted)  # A second table may hold the rest.
     for title in titles:
         top = _load(book, title, "string", limits.HEADER_ROW)
         found, filled = header_row(_texts(top.to_polars()), wanted)[0] if top.width else (0, 0)
@@ -114,10 +117,10 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted, named: str | None
             found,
             filled > 0,
             top.visible == "visible",
-            filled * (found < len(wanted)),
+            filled * (found < enough),
         )
     best = [title for title in titles if scores[title] == max(scores.values())]
-    if len(best) > 1 and scores[best[0]][1] and scores[best[0]][0] == len(wanted):
+    if len(best) > 1 and scores[best[0]][1] and scores[best[0]][0] >= enough:
         raise InputError(
             f"The sheets {listed(best)} could each hold the data. Choose one with --sheet.",
             option="sheet",

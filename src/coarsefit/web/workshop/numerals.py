@@ -5,7 +5,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 from fractions import Fraction
 
 from coarsefit.errors import InputError
-from coarsefit.model.numbers import share, whole
+from coarsefit.model.numbers import exact, whole
 
 _PLACES = 8
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s]\d{3})+")
@@ -14,7 +14,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s]\d{3})+")
 def read_share(text: str, field: str) -> Fraction:
     """A number from 0 to 1, written as 5/8, 0.625, .625, 0,625 or 62.5%."""
     text = text.strip()
-    number = share(text.replace(",", ".").replace("\u2212", "-"))
+    number = exact(text.replace(",", ".").replace("\u2212", "-"))
     if not text:
         fault = "This box is still empty. Type a fraction such as 1/4, or a decimal such as 0.25."
     elif number is None:
