@@ -1,11 +1,11 @@
-"""python -m benchmarks [speed] [regression] [coverage] [checks] [clusters]; by default, all."""
+"""python -m benchmarks [NAME ...]; by default, all of them."""
 
 import os
 import platform
 import sys
 from importlib import import_module
 
-NAMES = ("speed", "regression", "coverage", "checks", "clusters")
+NAMES = ("speed", "regression", "coverage", "checks", "clusters", "design", "vector_index")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

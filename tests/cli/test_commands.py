@@ -44,7 +44,7 @@ COMMANDS = [
 def test_the_envelope(run):
     ran = run(f"fit {POOLS} --by species --per 1000 --format json")
     found = ran.json
-    head = {"rule": "alarm", "estimator": "mle", "interval": "lr", "level": 0.95, "per": 1000}
+    head = {"rule": "alarm", "estimator": "mle", "interval": "blaker", "level": 0.95, "per": 1000}
     assert found == head | {
         "skipped": [{"reason": "no report", "rows": 2}],
         "results": found["results"],

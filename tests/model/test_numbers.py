@@ -106,3 +106,10 @@ def test_arrays_in_the_place_of_columns(array):
     assert cf.fit(frame, size=sizes, report=reports, by="g")[0].rate == expected
     with refused("Entry 3 of --size"):
         cf.fit(size=array([5, 5, -1]), report=reports)
+
+
+def test_design_reads_ranges_and_lists_as_they_are_meant():
+    typed = cf.design.detect(rate="0.1 to 0.5%", size=10).best
+    assert typed == cf.design.detect(rate=[0.001, 0.005], size=10).best
+    with refused("--size 1500 for one"):
+        cf.design.evaluate(rate=0.001, size="1,500", pools=10)

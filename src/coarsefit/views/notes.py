@@ -35,11 +35,19 @@ MEANINGS: Mapping[str, str] = {
         "The plausible rates form separate ranges, and the interval spans the gaps between them."
     ),
     "empty-interval": (
-        "This method accepts no rate at all, so it gives no limits. Use `--interval lr`."
+        "This method accepts no rate at all, so it gives no limits. Leave out --interval."
     ),
     "limit-too-tight": (
         "These reports are unusual for the stated test errors, which makes this method's limit "
-        "far tighter than the data warrant. Use `--interval lr`."
+        "far tighter than the data warrant. Leave out --interval."
+    ),
+    "lr-used": (
+        "No exact interval can be worked out for this group, so its limits are likelihood-ratio "
+        "ones, which are approximate."
+    ),
+    "widened": (
+        "These reports are unusual for the stated test errors, which would squeeze the exact "
+        "limit. It has been widened, and keeps its guarantee."
     ),
     "firth-several-roots": (
         "Firth's equation has several roots, so the maximum-likelihood estimate is given."
@@ -115,9 +123,14 @@ MEANINGS: Mapping[str, str] = {
     "no-baseline": "The baseline has no tested pool here, so there are no contrasts.",
     "untested-species": "A species was caught but none of it was tested, so the index is unknown.",
     "all-positive-species": (
-        "A species had only positive pools, so its estimated rate is 1 and the index is likely "
-        "far too high. Read the lower limit, or use `--estimator firth`."
+        "Every pool of a species was positive, so its rate may be far above the estimate. The "
+        "upper limit counts all of its catch as infected."
     ),
+    "catch-taken-as-known": (
+        "There is one collection, or only totals, so the limits cannot include the variation of "
+        "the catch between traps and nights."
+    ),
+    "no-trap-nights": "No collection is known for this group, so it has no abundance and no index.",
     "underflow": (
         "The likelihood is too small for a floating-point number, and is null in files. Use loglik."
     ),

@@ -1,6 +1,5 @@
 """The options that the design questions share, read and checked."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -18,8 +17,8 @@ from coarsefit.jobs.common import scale
 from coarsefit.jobs.options import Per, Seed
 from coarsefit.model import validity
 from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
-from coarsefit.model.numbers import positive, probability, whole
-from coarsefit.options import Option, comma_list, several
+from coarsefit.model.numbers import number_list, number_range, positive, probability, whole
+from coarsefit.options import Option, comma_list
 from coarsefit.tables.options import RuleOptions
 from coarsefit.tables.rule_files import choose_rule
 from coarsefit.views.design.phrases import Phrases
@@ -111,11 +110,10 @@ class Assumptions:
             )
         return self.cluster_pools or 1
 
-    def sizes(self, value: object) -> tuple[float, ...]:
+    def sizes(self, value: object, expected: int | None = None) -> tuple[float, ...]:
         hidden = self.setting.hidden
-        sizes = np.array(
-            [positive(part, f"--{hidden.measure}", hidden.measure) for part in comma_list(value)]
-        )
+        parts = number_list(value, hidden.measure, expected)
+        sizes = np.array([positive(part, f"--{hidden.measure}", hidden.measure) for part in parts])
         validity.require_sizes(hidden, sizes)
         validity.require_served(self.setting.rule, hidden, sizes)
         return tuple(sizes.tolist())
@@ -130,8 +128,8 @@ class Assumptions:
         return sizes[0]
 
     def plan(self, size: object, pools: object) -> Plan:
-        sizes = self.sizes(size)
-        counts = [count_pools(part) for part in comma_list(pools)]
+        sizes = self.sizes(size, len(comma_list(pools)))
+        counts = [count_pools(part) for part in number_list(pools, "pools", len(sizes))]
         if len(counts) not in (1, len(sizes)) or not sizes:
             raise InputError(
                 f"Give one number of --pools, or one for each {self.setting.hidden.measure}.",
@@ -211,16 +209,9 @@ def target(value: object, option: str) -> float:
 
 
 def read_rates(value: object, hidden: Hidden) -> tuple[float, ...]:
-    parts = (
-        re.split(r"\.\.|:|,|\bto\b|(?<=[\d.\s])-", value)
-        if isinstance(value, str)
-        else several(value)
-    )
+    parts = number_range(value, "rate")
     if len(parts) not in (1, 2):
-        raise InputError(
-            f"--rate takes a guess like 0.01 or a range like 0.002,0.02, not {quoted(value)}.",
-            option="rate",
-        )
+        raise InputError(f"--rate takes one guess or two, not {quoted(value)}.", option="rate")
     ends = sorted({one_rate(part, hidden, "rate") for part in parts})
     if len(ends) == 1:
         return (ends[0],)
