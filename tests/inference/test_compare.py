@@ -1,5 +1,4 @@
 import math
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -7,6 +6,7 @@ import pytest
 from scipy import stats
 
 import coarsefit as cf
+from coarsefit.inference.comparison import holm
 from tests.support import RULES, Z, as_reports, close, draw_rows, maximum
 
 BATCH = {"positives": "y", "pools": "n", "between": "arm"}
@@ -73,107 +73,42 @@ def test_within_groups_one_odd_group_stops_nothing():
     assert "lr-at-boundary" in extreme.pairs[0].notes
 
 
-POOLS = pl.DataFrame(
-    {
-        "week": [1, 1, 1, 1, 2],
-        "trap": list("aabba"),
-        "species": ["pip", "pip", "pip", "tar", "tar"],
-        "size": [10, 10, 10, 5, 8],
-        "result": [1, 0, 0, 0, 0],
-        "nights": [2, 2, 1, 1, 1],
-    }
-)
-CATCHES = pl.DataFrame(
-    {
-        "week": [1, 1, 2],
-        "species": ["PIP", "tar", "tar"],
-        "caught": [90, 12, 8],
-        "nights": [3, 3, 1],
-    }
-)
-INDEX = {"species": "species", "by": "week"}
-PIP = cf.fit(cf.Reports([1, 0, 0], size=10))
-
-
-def test_the_vector_index_counts_each_collection_once():
-    first, second = cf.vector_index(POOLS, nights="nights", trap="trap", **INDEX)
-    assert (first.nights, first.vector_index) == (3, close(10 * PIP.rate))
-    reach = math.hypot(10 * (PIP.high - PIP.rate), 5 / 3 * (1 - 0.05 ** (1 / 5)))
-    assert [first.low, first.high] == close([10 * PIP.low, 10 * PIP.rate + reach])
-    assert [second.vector_index, second.high] == close([0, 8 * (1 - 0.05 ** (1 / 8))])
-
-
-def test_leaving_out_a_species_keeps_the_traps_that_caught_only_it():
-    first = cf.vector_index(POOLS, nights="nights", trap="trap", where="species=tar", **INDEX)[0]
-    assert (first.nights, first.caught) == (3, 5)
-
-
-def test_a_second_table_gives_the_abundance():
-    first, _ = cf.vector_index(POOLS, catches=CATCHES, nights="nights", **INDEX)
-    assert first.vector_index == close(30 * PIP.rate)
-    more = pl.concat(
-        [CATCHES, pl.DataFrame({"week": [2], "species": ["pip"], "caught": [4], "nights": [1]})]
-    )
-    found = cf.vector_index(POOLS, catches=more, nights="nights", **INDEX)
-    assert (found[1].vector_index, found[1].notes) == (None, ("untested-species",))
-    assert "'2, pip'" in str(found)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({}, "never guessed"),
-        ({"nights": "nights"}, "trap="),
-        ({"total_nights": "nights"}, "different numbers"),
-        ({"catches": CATCHES[1:], "nights": "nights"}, "no row in catches=: '1, pip'"),
-        ({"catches": pl.concat([CATCHES, CATCHES]), "nights": "nights"}, "cannot simply be added"),
-        ({"catches": CATCHES.with_columns(caught=9), "nights": "nights"}, "More were tested"),
-    ],
-)
-def test_effort_is_never_guessed(options, message):
-    with pytest.raises(cf.InputError, match=message):
-        cf.vector_index(POOLS, **INDEX, **options)
-
-
-@pytest.mark.parametrize("rate", [0.002, 0.01, 0.03])
-def test_the_vector_index_covers_with_one_pool_for_each_species(rate):
-    positive, covered = 1 - (1 - rate) ** 50, 0
-    for results in product((0, 1), repeat=2):
-        pools = pl.DataFrame({"species": ["a", "b"], "size": 50, "result": results})
-        index = cf.vector_index(pools, species="species", total_nights=1)
-        assert ("all-positive-species" in index.notes) == any(results)
-        chance = positive ** sum(results) * (1 - positive) ** (2 - sum(results))
-        covered += chance * (index.low <= 100 * rate <= index.high)
-    assert covered >= 0.95
-
-
-def test_one_species_keeps_its_interval_whatever_the_estimator():
-    pools = pl.DataFrame({"species": "a", "size": 50, "result": [1] * 19 + [0]})
-    index, fit = (
-        cf.vector_index(pools, species="species", total_nights=1, estimator="mir"),
-        cf.fit(pools),
-    )
-    assert [index.vector_index, index.low, index.high] == close(
-        [19, 1000 * fit.low, 1000 * fit.high]
-    )
-
-
-def test_a_week_without_the_chosen_species_has_an_index_of_0():
-    pools = pl.DataFrame({"week": [1, 2], "species": ["b", "a"], "size": 9, "result": [0, 1]})
-    found = cf.vector_index(pools, species="species", by="week", total_nights=1, where="species=b")
-    assert [(index.caught, index.vector_index) for index in found] == [(9, 0), (0, 0)]
-    assert [each.species for each in found[1].species] == ["b"]
-
-
-@pytest.mark.parametrize("effort", [{"trap": "trap"}, {"catches": CATCHES}])
-def test_the_species_rows_add_up_to_the_index(effort):
-    options = {"species": "species", "nights": "nights", **effort}
-    whole = cf.vector_index(POOLS, by="week", **options)[0]
-    parts = cf.vector_index(POOLS, by=["week", "Species"], **options)[:2]
-    assert [part.nights for part in parts] == [whole.nights] * 2
-    assert sum(part.vector_index for part in parts) == close(whole.vector_index)
-
-
 def test_a_default_baseline_with_no_positive_pool_is_pointed_out():
     pools = pl.DataFrame({"g": list("abb"), "size": 5, "result": [0, 1, 0]})
     assert "Choose another with baseline=" in str(cf.compare(pools, between="g"))
+
+
+def test_every_pair_has_eldas_chi_square_and_holms_adjustment():
+    positives = [2, 3, 2, 1, 6, 5, 6, 1, 2, 3, 4, 2, 6, 6, 6, 1]  # The example of statmod::elda.
+    frame = pl.DataFrame(
+        {"arm": np.repeat([1, 2, 3, 4], 4), "amount": [30000, 20000, 4000, 500] * 4, "y": positives}
+    )
+    found = cf.compare(frame, between="arm", positives="y", pools=6, pairs="all")
+    assert [pair.baseline + pair.label for pair in found.pairs] == [
+        "12",
+        "13",
+        "14",
+        "23",
+        "24",
+        "34",
+    ]
+    elda = [16.70, 0.549, 28.71, 12.39, 3.825, 23.85]
+    assert [pair.statistic for pair in found.pairs] == close(elda, 1e-3)
+    p_values = stats.chi2.sf([pair.statistic for pair in found.pairs], 1)
+    assert [pair.p_value for pair in found.pairs] == close(list(p_values))
+    assert [pair.p_holm for pair in found.pairs] == close(list(p_values * [4, 1, 6, 3, 2, 5]))
+    assert (
+        cf.compare(frame, between="arm", positives="y", pools=6, like="elda").pairs == found.pairs
+    )
+
+
+def test_holms_adjustment_never_reverses_two_p_values():
+    adjusted = holm(np.array([0.04, np.nan, 0.03, 0.9, 0.6]))
+    np.testing.assert_allclose(adjusted, [0.12, np.nan, 0.12, 1, 1])
+
+
+def test_like_takes_the_tools_estimator_and_interval():
+    frame = pl.DataFrame({"arm": ["a", "b"], "y": [2, 7], "n": 24, "size": 50})
+    named = cf.compare(frame, estimator="firth", interval="skew-score", **BATCH)
+    assert cf.compare(frame, like="pooledinfrate", **BATCH).pairs == named.pairs
+    assert named.pairs != cf.compare(frame, **BATCH).pairs

@@ -9,6 +9,7 @@ from scipy import integrate, optimize, special, stats
 
 import coarsefit as cf
 from coarsefit.inference import newton
+from coarsefit.inference.regression import reduction
 from tests.support import (
     CHICAGO,
     EXAMPLES,
@@ -155,7 +156,7 @@ def test_an_intercept_alone_equals_fit(name, measure, rate):
         [(size, str(report)) for size, report in rows], [measure, "report"], orient="row"
     )
     fit, regression = (
-        cf.fit(frame, rule=RULES[name][0]),
+        cf.fit(frame, rule=RULES[name][0], interval="lr"),
         cf.regress(frame, formula="~ 1", rule=RULES[name][0], interval="profile"),
     )
     back = np.exp if measure == "amount" else special.expit
@@ -273,7 +274,7 @@ def test_members_with_a_random_intercept_equal_whole_pools():
 
 def test_the_clustered_fit_profiles_the_population_mean():
     frame = sites(4)
-    fit, alone = cf.fit(frame, cluster="site"), cf.fit(frame)
+    fit, alone = cf.fit(frame, cluster="site", form="logitnorm"), cf.fit(frame)
 
     def profile(mean):
         def height(sd):
@@ -291,14 +292,14 @@ def test_the_clustered_fit_profiles_the_population_mean():
     )
     assert profile(fit.high) == close(fit.loglik - (best - at_limit), 1e-6)
     assert fit.high - fit.low > alone.high - alone.low
-    assert (fit.clusters, fit.icc > 0, fit.design_effect > 1.3) == (25, True, True)
+    assert (fit.clusters, fit.icc > 0, fit.cluster_effect > 1.3) == (25, True, True)
 
 
 def test_the_clustered_fit_at_its_edges():
     alike = pl.DataFrame({"site": range(12), "y": 2, "n": 10, "size": 5})
     options = {"positives": "y", "pools": "n"}
     fit = cf.fit(alike, cluster="site", **options)
-    assert [fit.rate, fit.icc, fit.design_effect] == close(
+    assert [fit.rate, fit.icc, fit.cluster_effect] == close(
         [cf.fit(alike, **options).rate, 0, 1], 1e-5
     )
     none = cf.fit(alike.with_columns(y=0), cluster="site", **options)
@@ -473,4 +474,54 @@ def test_the_icc_is_the_correlation_of_two_trials_in_a_cluster():
     centre, sd = column(cf.regress(frame, formula="~ 1", random="site"), "estimate")
     mean = population_mean(centre, sd)
     both = stats.norm.expect(lambda z: special.expit(centre + sd * z) ** 2)
-    assert cf.fit(frame, cluster="site").icc == close((both - mean**2) / (mean - mean**2), 1e-4)
+    assert cf.fit(frame, cluster="site", form="logitnorm").icc == close(
+        (both - mean**2) / (mean - mean**2), 1e-4
+    )
+
+
+def test_near_the_false_positive_rate_the_default_limits_agree_with_the_test():
+    path = ROOT / "tests/reference/surveys/near_specificity.csv"
+    found = cf.regress(path, formula="~ g", positives="positive", pools="pools", specificity=0.95)
+
+    def fall(log_ratio):
+        def loss(intercept):
+            rates = special.expit(intercept + np.array([0, log_ratio]))
+            return -stats.binom.logpmf([11, 60], 200, 1 - 0.95 * (1 - rates) ** 10).sum()
+
+        top = stats.binom.logpmf([11, 60], 200, [11 / 200, 60 / 200]).sum()
+        return top + optimize.minimize_scalar(loss, bounds=(-9, 0), options={"xatol": 1e-8}).fun
+
+    term = found.terms["g[T.B]"]
+    assert (fall(term.low), term.high) == (close(Z**2 / 2, 1e-6), math.inf)
+    assert term.p_value == close(stats.chi2.sf(2 * fall(0), 1), 1e-5)
+
+
+def test_fewer_positives_than_the_false_ones_give_one_upper_limit():
+    options = {"positives": 1, "pools": 40, "size": 50, "specificity": 0.95}
+    found = cf.regress(pl.DataFrame({"x": [1]}), formula="~ 1", **options)
+    limits = [special.expit(found[0].high), found.predict({"x": [1]})[0].high]
+    assert limits == close([cf.fit(interval="lr", **options).high] * 2, 1e-6)
+
+
+@pytest.mark.parametrize(("rows", "levels"), [(40_000, 1), (300, 30)])
+def test_a_large_models_shortcut_stays_near_the_whole_profile(rows, levels, monkeypatch):
+    generator = np.random.default_rng(0)
+    x, level = generator.normal(size=rows), np.arange(rows) % levels
+    result = (generator.random(rows) < special.expit(0.01 * x - 1)) & (level != 3)
+    frame = pl.DataFrame({"x": x, "g": level, "size": 5, "result": result})
+    formula = "~ x + C(g)" if levels > 1 else "~ x"
+    whole = cf.regress(frame, formula=formula, interval="profile")
+    monkeypatch.setattr(reduction, "_COSTLY", 0)
+    for quick, exact in zip(cf.regress(frame, formula=formula), whole, strict=True):
+        assert [quick.low, quick.high] == close([exact.low, exact.high], 0, 0.01 * (exact.se or 1))
+        assert quick.p_value == close(exact.p_value, 0.02, 1e-9)
+
+
+def test_an_empty_levels_limit_allows_for_clusters_under_robust_errors():
+    frame = sites(2, sd=1.5).with_columns(b=pl.col("site") < 4)
+    frame = frame.with_columns(result=pl.col("result") & ~pl.col("b"))
+    plain, robust = (cf.regress(frame, formula="~ b", cluster=each) for each in (None, "site"))
+    inflation = (robust[0].se / plain[0].se) ** 2
+    drop = inflation * 25 / 2 * np.log1p(stats.t.ppf(0.975, 24) ** 2 / 24)
+    wider = cf.regress(frame, formula="~ b", level=stats.chi2.cdf(2 * drop, 1))
+    assert robust[1].high == close(wider[1].high, 1e-5)

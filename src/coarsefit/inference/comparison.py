@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import chdtrc, expit
 
-from coarsefit.arrays import Floats, Ints
+from coarsefit import progress
+from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, sum_by
 from coarsefit.inference.intervals.ratio import log_intensities_within
-from coarsefit.inference.maximum import Maximum
+from coarsefit.inference.maximum import DEPTH, Maximum, maximise, maximum_loglik
 from coarsefit.inference.roots import Evaluate, solve
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
@@ -17,6 +19,50 @@ _SIDES = np.array([[-1.0], [1.0]])
 _ANGLES = np.linspace(0, 1, 9)
 _ZOOMS = 8
 _SMALLEST_ANGLE = 1e-6
+
+
+class Tests(NamedTuple):
+    """Likelihood-ratio tests that rates are equal. NaN where there is nothing to compare."""
+
+    statistic: Floats
+    p_value: Floats
+
+
+def equal_rates(cells: Cells, loglik: Floats, family: Ints, families: int) -> Tests:
+    """For each family of groups. `loglik` is each group's own maximum, or NaN with no pools."""
+    df = sum_by(family, ~np.isnan(loglik), families) - 1
+    together = maximum_loglik(cells.merged(family, families))[1]
+    gain = sum_by(family, np.nan_to_num(loglik), families) - together
+    statistic = np.where(df > 0, 2 * np.maximum(gain, 0), np.nan)
+    return Tests(statistic, chdtrc(np.maximum(df, 1), statistic))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's step-down adjustment for making all these tests. NaN counts as a test not made."""
+    order = np.argsort(p_values)
+    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(order))
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * remaining), 1)
+    return adjusted
+
+
+def pair_limits(
+    cells: Cells, first: Ints, second: Ints, interval: str, z: float
+) -> tuple[Floats, Bools]:
+    """Rows of the difference's two limits and the ratio's; and where `lr` had to stand in."""
+    limits = np.empty((4, len(first)))
+    swapped = np.zeros(len(first), dtype=np.bool_)
+    cost = np.diff(cells.starts)
+    batches = [block for block in blocks(cost[first] + cost[second], BLOCK // 4) if len(block)]
+    for block in progress.track(batches, "Comparing"):
+        own, other = (maximise(cells.take(g[block]), max(DEPTH, z**2)) for g in (first, second))
+        ends = DIFFERENCES[interval](own, other, z)
+        swapped[block] = np.isnan(ends).any(axis=0) & (interval != "lr")
+        if swapped[block].any():
+            ends = np.where(swapped[block], profile_difference(own, other, z), ends)
+        limits[:, block] = *ends, *profile_limits(own, other, z, np.divide)
+    # Where both rates may be 0, or both infinite, a contrast may be anything.
+    return np.where(np.isnan(limits), np.c_[[-np.inf, np.inf, 0, np.inf]], limits), swapped
 
 
 def profile_limits(first: Maximum, second: Maximum, z: float, contrast: np.ufunc) -> Floats:
@@ -28,7 +74,8 @@ def profile_limits(first: Maximum, second: Maximum, z: float, contrast: np.ufunc
     pairs = first.cells.groups
     rows = np.repeat(np.tile(np.arange(pairs), 2), len(_ANGLES))
     side = np.repeat([-1.0, 1.0], pairs)[:, None]
-    first, second, rate = first.take(rows), second.take(rows), first.cells.hidden.rate
+    first, second = first.take(rows), second.take(rows)
+    rate = first.cells.hidden.rate
     start, end = np.full((2, 2 * pairs, 1), [[[_SMALLEST_ANGLE]], [[np.pi / 2 - _SMALLEST_ANGLE]]])
     for _ in range(_ZOOMS):
         angle = start + (end - start) * _ANGLES
@@ -79,8 +126,10 @@ def score_difference(first: Maximum, second: Maximum, z: float, skew: bool) -> F
     usable = np.flatnonzero(np.isfinite(first.rate) & np.isfinite(second.rate))
     if not len(usable):
         return ends
-    pair, side = np.tile(usable, 2), np.repeat([-1.0, 1.0], len(usable))
-    limit, centre = first.cells.hidden.limit, first.rate[pair] - second.rate[pair]
+    pair = np.tile(usable, 2)
+    side = np.repeat([-1.0, 1.0], len(usable))
+    limit = first.cells.hidden.limit
+    centre = first.rate[pair] - second.rate[pair]
     guide = profile_difference(first, second, z)[:, usable].ravel()
     scale = np.maximum(np.abs(np.where(np.isfinite(guide), guide, centre + 1) - centre), 1e-300)
 
@@ -97,7 +146,8 @@ def score_difference(first: Maximum, second: Maximum, z: float, skew: bool) -> F
         return lambda steps: (excess(rows, steps), None)
 
     # The statistic need not be monotone, so scan for the outermost accepted step first.
-    scan, every = np.r_[0, 2.0 ** np.arange(-3, 7, 0.5)], np.arange(len(pair))
+    scan = np.r_[0, 2.0 ** np.arange(-3, 7, 0.5)]
+    every = np.arange(len(pair))
     accepted = excess(np.repeat(every, len(scan) - 1), np.tile(scan[1:], len(pair))) > 0
     last = (accepted.reshape(len(pair), -1) * np.arange(1, len(scan))).max(axis=1)
     steps = solve(restrict, scan[last], scan[np.minimum(last + 1, len(scan) - 1)])
@@ -150,12 +200,10 @@ def _score(cells: Cells, rate: Floats) -> Floats:
 def _in_the_rate(cells: Cells, rate: Floats) -> tuple[Floats, Floats, Floats]:
     """The score, the information and the score's third moment, with the rate as the parameter."""
     log_intensity = cells.hidden.log_intensity(rate)
-    stretch, moments = (
-        cells.hidden.stretch(log_intensity)[0],
-        likelihood.moments(cells, log_intensity),
-    )
-    information = np.maximum(moments.information / stretch**2, 1e-90)
-    return _score(cells, rate), information, moments.skew / stretch**3
+    rate_slope = cells.hidden.stretch(log_intensity)[0]
+    moments = likelihood.moments(cells, log_intensity)
+    information = np.maximum(moments.information / rate_slope**2, 1e-90)
+    return _score(cells, rate), information, moments.skew / rate_slope**3
 
 
 DIFFERENCES: Mapping[str, Callable[[Maximum, Maximum, float], Floats]] = {

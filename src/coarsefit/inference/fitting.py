@@ -37,14 +37,6 @@ class Estimates:
     # The method that gave the limits. Where groups differ, the note `lr-used` marks the others.
     interval: str | None = None
 
-    def rule_notes(self) -> dict[str, Bools]:
-        """The warnings about the rule that stand even if the rate varies between pools."""
-        none = np.zeros(len(self.status), dtype=np.bool_)
-        return {
-            "poor-fit": self.notes.get("poor-fit", none) & np.isinf(self.log_intensity),
-            "worse-than-chance": self.notes.get("worse-than-chance", none),
-        }
-
 
 def estimate(cells: Cells, method: Method | None = None) -> Estimates:
     """Every group's estimate with its limits."""

@@ -18,37 +18,31 @@ class Link(NamedTuple):
     hidden: Hidden
     ratio: str  # What the exponential of a coefficient is.
     # The log intensity at a predictor, with two derivatives; None where it is the predictor itself.
-    bend: Callable[[Floats], tuple[Floats, Floats, Floats]] | None
+    transform: Callable[[Floats], tuple[Floats, Floats, Floats]] | None
     predictor: Callable[[Floats], Floats]  # At a log intensity.
 
     def log_intensity(self, predictor: Floats) -> Floats:
         predictor = np.clip(predictor, -_FARTHEST, _FARTHEST)
-        return self.bend(predictor)[0] if self.bend else predictor
+        return self.transform(predictor)[0] if self.transform else predictor
 
     def rate(self, predictor: Floats) -> Floats:
         rate = self.hidden.rate(self.log_intensity(predictor))
         return np.where(np.isinf(predictor), np.where(predictor > 0, self.hidden.limit, 0.0), rate)
 
-    def rate_terms(self, predictor: Floats) -> tuple[Floats, Floats, Floats]:
-        """The rate and its first two derivatives in the predictor."""
-        predictor = np.clip(predictor, -_FARTHEST, _FARTHEST)
-        log_intensity, slope, curvature = (
-            self.bend(predictor) if self.bend else (predictor, 1.0, 0.0)
-        )
-        stretch, turn = self.hidden.stretch(log_intensity)
-        return (
-            self.hidden.rate(log_intensity),
-            stretch * slope,
-            stretch * (turn * slope**2 + curvature),
-        )
+    def rate_terms(self, predictor: Floats) -> tuple[Floats, Floats]:
+        """The rate and its derivative in the predictor."""
+        log_intensity = self.log_intensity(predictor)
+        slope = self.transform(predictor)[1] if self.transform else 1.0
+        return self.hidden.rate(log_intensity), self.hidden.stretch(log_intensity)[0] * slope
 
     def of_rate(self, rate: Floats) -> Floats:
         return self.predictor(self.hidden.log_intensity(rate))
 
 
-def _logit_bend(predictor: Floats) -> tuple[Floats, Floats, Floats]:
+def _logit_terms(predictor: Floats) -> tuple[Floats, Floats, Floats]:
     odds = np.exp(np.clip(predictor, -_FARTHEST, _FARTHEST))
-    t, miss = np.log1p(odds), 1 / (1 + odds)
+    t = np.log1p(odds)
+    miss = 1 / (1 + odds)
     slope = odds * miss / t
     return np.log(t), slope, slope * (miss - slope)
 
@@ -59,7 +53,7 @@ def _logit(log_intensity: Floats) -> Floats:
 
 
 LINKS: Mapping[str, Link] = {
-    "logit": Link("logit", BINOMIAL, "odds ratio", _logit_bend, _logit),
+    "logit": Link("logit", BINOMIAL, "odds ratio", _logit_terms, _logit),
     "cloglog": Link("cloglog", BINOMIAL, "rate ratio", None, np.asarray),
     "log": Link("log", POISSON, "rate ratio", None, np.asarray),
 }

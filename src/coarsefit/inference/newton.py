@@ -1,16 +1,15 @@
-"""The one optimiser for several parameters: Newton's method, safeguarded, and profiles from it."""
+"""The one optimiser for several parameters: Newton's method, safeguarded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import Floats, Ints
-from coarsefit.inference.maximum import DEPTH
-from coarsefit.inference.roots import FARTHEST, Evaluate, solve
+from coarsefit.arrays import Floats
 
-_GAIN = 1e-12
+_TOLERANCE = 1e-12
 _MOST_STEPS = 300
+_MOST_IDLE_STEPS = 3
 _FIRST_REACH = 4.0
 
 
@@ -18,6 +17,18 @@ class Point(NamedTuple):
     value: float
     gradient: Floats
     hessian: Floats
+
+    @classmethod
+    def total(cls, points: Sequence["Point"]) -> "Point":
+        return cls(*(sum(parts[1:], parts[0]) for parts in zip(*points, strict=True)))
+
+    def placed(self, places: Sequence[int], size: int) -> "Point":
+        """The same function of a longer vector, in which its arguments stand at some places."""
+        gradient = np.zeros(size)
+        gradient[places] = self.gradient
+        hessian = np.zeros((size, size))
+        hessian[np.ix_(places, places)] = self.hessian
+        return Point(self.value, gradient, hessian)
 
 
 class Objective(NamedTuple):
@@ -35,48 +46,73 @@ class Objective(NamedTuple):
         return Objective(evaluate, lambda step: self.reach(basis @ step), self.noise)
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     """Where nothing more was to be gained, if `converged`: a maximum, or far along a plateau."""
 
     x: Floats
     point: Point
     converged: bool
 
+    @property
+    def value(self) -> float:
+        return self.point.value if self.point.value == self.point.value else -np.inf
 
-def climb(objective: Objective, start: Floats) -> Summit:
-    x, point, allowed = start, objective.evaluate(start), _FIRST_REACH
+
+def ascend(objective: Objective, start: Floats, tolerance: float = _TOLERANCE) -> Optimum:
+    """Go uphill until a Newton step would gain less than about `tolerance`."""
+    x = start
+    point = objective.evaluate(start)
+    allowed = _FIRST_REACH
+    idle_steps = 0
     for _ in range(_MOST_STEPS):
         if not len(x) or not np.isfinite([point.value, point.hessian.sum()]).all():
-            return Summit(x, point, not len(x))
-        curvatures, axes = np.linalg.eigh(-point.hessian)
-        scale = np.abs(curvatures).max()
-        # Taking each curvature's size makes the step go uphill where the surface is not concave.
-        step = axes @ (
-            point.gradient @ axes / np.maximum(np.abs(curvatures), 1e-14 * scale + 1e-200)
-        )
-        if step @ point.gradient < _GAIN:
-            if curvatures[0] > -1e-7 * (1 + scale):
-                return Summit(x + step if objective.reach(step) < 1e-3 else x, point, True)
-            step = axes[:, 0] / objective.reach(axes[:, 0])  # Off a saddle.
+            return Optimum(x, point, not len(x))
+        step, escape = _newton_step(point)
+        gain = step @ point.gradient
+        if gain < tolerance or idle_steps == _MOST_IDLE_STEPS:
+            if escape is None or idle_steps == _MOST_IDLE_STEPS:
+                polish = tolerance <= _TOLERANCE and objective.reach(step) < 1e-3
+                return Optimum(x + step if polish else x, point, True)
+            step = escape / objective.reach(escape)
         reach = objective.reach(step)
         length = min(1.0, allowed / max(reach, 1e-300))
         slack = objective.noise + 1e-13 * (1 + abs(point.value))
         while not (trial := objective.evaluate(x + length * step)).value >= point.value - slack:
             length /= 3
             if length * reach < 1e-10:
-                return Summit(x, point, False)
-        x, point, allowed = x + length * step, trial, max(_FIRST_REACH, 2 * length * reach)
-    return Summit(x, point, False)
+                return Optimum(x, point, False)
+        # Where rounding or noise outweighs the slope, steps stop paying before they get small.
+        idle_steps += bool(trial.value <= point.value and gain < 100 * slack)
+        x = x + length * step
+        point = trial
+        allowed = max(_FIRST_REACH, 2 * length * reach)
+    return Optimum(x, point, False)
 
 
-def highest(objective: Objective, starts: list[Floats]) -> tuple[Summit, bool]:
-    """The highest summit, and whether another of note was found."""
-    summits = [climb(objective, start) for start in starts]
-    best = max(
-        summits, key=lambda s: np.nan_to_num(s.point.value, nan=-np.inf) + 1e-6 * s.converged
-    )
-    gaps = [best.point.value - summit.point.value for summit in summits if summit.converged]
-    return best, any(1e-3 < gap < DEPTH for gap in gaps)
+def _newton_step(point: Point) -> tuple[Floats, Floats | None]:
+    """An uphill step; and where the surface curves upward, the way off a saddle."""
+    curvatures, axes = np.linalg.eigh(-point.hessian)
+    scale = np.abs(curvatures).max()
+    # Taking each curvature's size makes the step go uphill where the surface is not concave.
+    step = axes @ (point.gradient @ axes / np.maximum(np.abs(curvatures), 1e-14 * scale + 1e-200))
+    return step, None if curvatures[0] > -1e-7 * (1 + scale) else axes[:, 0]
+
+
+def best_of(optima: Sequence[Optimum]) -> Optimum:
+    """The highest, and of near ties the first that converged."""
+    top = max(optimum.value for optimum in optima)
+    near = [optimum for optimum in optima if optimum.value >= top - 1e-8]
+    settled = [each for each in optima if each.converged and each.value >= top - 1e-6]
+    return next((each for each in near if each.converged), (settled or near)[0])
+
+
+def ascend_within(
+    objective: Objective, start: Floats, held: Floats, tolerance: float = _TOLERANCE
+) -> Optimum:
+    """The best point among those at which the contrasts in `held` keep their values."""
+    basis = complement(held)
+    found = ascend(objective.within(start, basis), np.zeros(basis.shape[1]), tolerance)
+    return found._replace(x=start + basis @ found.x)
 
 
 def complement(vectors: Floats) -> Floats:
@@ -85,45 +121,3 @@ def complement(vectors: Floats) -> Floats:
         return np.eye(vectors.shape[1])
     _, sizes, directions = np.linalg.svd(vectors)
     return directions[np.count_nonzero(sizes > 1e-9 * sizes[0]) :].T
-
-
-def profile(objective: Objective, start: Floats, contrast: Floats) -> Summit:
-    """The best point among those at which a contrast has the value that it has at `start`."""
-    basis = complement(contrast[None])
-    found = climb(objective.within(start, basis), np.zeros(basis.shape[1]))
-    return Summit(start + basis @ found.x, found.point, found.converged)
-
-
-def profile_limit(
-    objective: Objective,
-    top: Floats,
-    contrast: Floats,
-    step: Floats,
-    level: float,
-    restart: Callable[[Floats], Floats] = lambda x: x,
-    farthest: float = FARTHEST,
-) -> float:
-    """The contrast's value at which its profile falls to a level, going from `top` along `step`.
-
-    `step` is a guess at the way there. The limit is infinite if `farthest` steps do not reach it,
-    and NaN if the search at it did not converge.
-    """
-    settled = True
-
-    def restrict(_: Ints) -> Evaluate:
-        def evaluate(steps: Floats) -> tuple[Floats, Floats]:
-            nonlocal settled
-            found = profile(objective, restart(top + steps[0] * step), contrast)
-            point = objective.evaluate(found.x)
-            settled = found.converged
-            value, slope = np.nan_to_num([point.value - level, point.gradient @ step], nan=-1e300)
-            return np.array(
-                [value if abs(value) > 1e-9 + objective.noise / 100 else 0.0]
-            ), np.array([slope])
-
-        return evaluate
-
-    (steps,) = solve(restrict, np.zeros(1), np.full(1, farthest), np.ones(1))
-    if steps > farthest - 1e-6:
-        return float(np.sign(contrast @ step) * np.inf)
-    return float(contrast @ (top + steps * step)) if settled else np.nan

@@ -1,56 +1,81 @@
-"""`fit --cluster`: the mean rate of clusters whose own rates differ."""
+"""`fit` where there is more to estimate than a rate: clusters, or a test's accuracy."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from coarsefit import progress
-from coarsefit.inference.fitting import STATUSES, estimate
+from coarsefit.arrays import Bools
+from coarsefit.inference.fitting import STATUSES, point_estimates
 from coarsefit.inference.methods import Method
-from coarsefit.inference.regression.clustered import LARGEST_SD, Clustered, fit_clustered
-from coarsefit.jobs.common import (
-    parts_by_group,
-    settings_of,
-    split_off,
-)
+from coarsefit.inference.misfit import fit_warnings
+from coarsefit.inference.regression.levels import LevelFit
+from coarsefit.inference.regression.model import FEW_CLUSTERS, Model
+from coarsefit.inference.regression.one_rate import RateFit, fit_rate, summarise
+from coarsefit.jobs.common import settings_of
 from coarsefit.jobs.rates import Rates, rate_columns
+from coarsefit.jobs.survey import Level, Sample, Survey
+from coarsefit.model.cells import Cells
 from coarsefit.model.reports import Recorded
-from coarsefit.tables.results import ResultTable
-
-if TYPE_CHECKING:
-    pass
-
-FEW_CLUSTERS = 10
+from coarsefit.tables.results import ResultTable, plain
 
 
-def fit_clusters(fine: Recorded, column: str, method: Method, per: float) -> Rates:
-    data, parent = split_off(fine, column)
-    pooled = estimate(data.cells, method)
-    tested = parts_by_group(fine, parent, data.groups.count)
-    clusters = np.array([len(each) for each in tested], dtype=np.float64)
-    values = np.array(
-        [
-            Clustered(rate, loglik=loglik)
-            for rate, loglik in zip(pooled.rate, pooled.loglik, strict=True)
-        ]
-    ).T
-    several = (clusters > 1) & ~np.isnan(pooled.rate)
-    for group in progress.track(np.flatnonzero(several).tolist(), "Fitting clusters"):
-        values[:, group] = fit_clustered(fine.cells.take(tested[group]), method.confidence)
-    found = Clustered(*values)
-    status = np.select(
-        [~several, np.isnan(found.rate), found.rate == 0, found.rate == fine.cells.hidden.limit],
-        [np.take(STATUSES, pooled.status), "not-converged", "at-zero", "at-limit"],
-        "ok",
-    )
-    flags = {
-        **pooled.rule_notes(),
-        "one-cluster": clusters == 1,
-        "few-clusters": several & (clusters < FEW_CLUSTERS),
-        "spread-unknown": several & ~np.isnan(found.rate) & np.isnan(found.sd),
-        "spread-at-limit": values[-1] > LARGEST_SD - 1e-3,
-    }
-    columns = rate_columns(data, values[:3] * per, values[3], status.tolist(), flags)
-    columns |= {"clusters": clusters, "icc": found.icc, "design_effect": found.design_effect}
-    settings = settings_of(data.rule, method, per, cluster=column)
+def fit_survey(fine: Recorded, survey: Survey, method: Method, per: float) -> Rates:
+    data, samples = survey.samples(fine)
+    clustering = survey.clustering(data.cells)
+    pooled = point_estimates(data.cells)
+    models: list[Model | None] = [None] * len(samples)
+    fits = [RateFit()] * len(samples)
+    for group in progress.track(np.flatnonzero(~np.isnan(pooled.rate)).tolist(), "Fitting"):
+        models[group] = model = fit_rate(*samples[group], clustering)
+        fits[group] = summarise(model, samples[group].cells, method.confidence)
+    status = [
+        STATUSES[own] if model is None else rate_status(fit.rate, data.cells)
+        for model, fit, own in zip(models, fits, pooled.status.tolist(), strict=True)
+    ]
+    values = {name: np.array([getattr(fit, name) for fit in fits]) for name in RateFit._fields[:-1]}
+    rates = np.array([values["rate"], values["low"], values["high"]]) * per
+    flags = survey_notes(data.cells, survey, samples, models)
+    columns = rate_columns(data, rates, values["loglik"], status, flags)
+    if survey.columns:
+        levels = [_levels(survey, *each) for each in zip(samples, fits, strict=True)]
+        columns |= {
+            "clusters": np.array([each[0].clusters for each in levels], dtype=np.float64),
+            "icc": np.array([each[-1].icc for each in levels], dtype=np.float64),
+            **{name: values[name] for name in ("icc_at_high", "design_effect", "cluster_effect")},
+            "levels": levels,
+        }
+    settings = settings_of(data.rule, method, per) | survey.settings(data.cells)
     return Rates(ResultTable(settings, data.groups, columns, data.origin), [data.cells])
+
+
+def rate_status(rate: float, cells: Cells) -> str:
+    if np.isnan(rate):
+        return "not-converged"
+    return "at-zero" if rate == 0 else "at-limit" if rate == cells.hidden.limit else "ok"
+
+
+def survey_notes(
+    cells: Cells, survey: Survey, samples: Sequence[Sample], models: Sequence[Model | None]
+) -> dict[str, Bools]:
+    """`cells` has a group for each sample. A model is None where there was nothing to fit."""
+    estimated = bool(survey.columns) and not survey.icc
+    clusters = np.array([sample.counts[0] if estimated else 0 for sample in samples])
+    loglik = np.array([model.pools_loglik if model else np.nan for model in models])
+    return {
+        **fit_warnings(cells, loglik),
+        "one-cluster": clusters == 1,
+        "few-clusters": (clusters > 1) & (clusters < FEW_CLUSTERS),
+        "spread-unknown": (clusters > 1) & [bool(m and m.spread_unknown) for m in models],
+        "spread-at-limit": np.array([bool(m and m.spread_at_limit) for m in models]),
+    }
+
+
+def _levels(survey: Survey, sample: Sample, fit: RateFit) -> tuple[Level, ...]:
+    unfitted = [LevelFit(icc) for icc in survey.icc] or [LevelFit()] * len(survey.columns)
+    return tuple(
+        Level(column, count, *plain(tuple(found), finite=False))
+        for column, count, found in zip(
+            survey.columns, sample.counts, fit.levels or unfitted, strict=True
+        )
+    )

@@ -1,34 +1,34 @@
 """`compare`: whether groups differ in their rates, and by how much."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
-from scipy.special import chdtrc
 
-from coarsefit import progress
-from coarsefit.arrays import BLOCK, Floats, Ints, blocks, min_by, sum_by
+from coarsefit.arrays import Bools, Floats, Ints, min_by, sum_by
 from coarsefit.errors import InputError, listed, quoted, suggestion
-from coarsefit.inference.comparison import DIFFERENCES, profile_difference, profile_limits
-from coarsefit.inference.fitting import STATUSES, Estimates, estimate
-from coarsefit.inference.maximum import DEPTH, maximise, maximum_loglik
+from coarsefit.inference.comparison import DIFFERENCES, holm
 from coarsefit.inference.methods import Method, choose
-from coarsefit.jobs.common import job, note_lists, scale, settings_of, split_off
-from coarsefit.jobs.options import Estimator, Level, Per
+from coarsefit.jobs.common import job, note_lists, parts_by_group, scale, settings_of, split_off
+from coarsefit.jobs.options import Estimator, Level, Like, Per
+from coarsefit.jobs.pairs import Compared, Pairing, compare_independent, compare_surveys
 from coarsefit.jobs.results import Result, Results
+from coarsefit.jobs.survey import AssumedIcc, ClusterForm, Clusters, Survey
 from coarsefit.model.cells import Cells
 from coarsefit.model.groups import Key
+from coarsefit.model.reports import Recorded
 from coarsefit.model.rule import fold
 from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
-from coarsefit.tables.reading import gather
-from coarsefit.tables.results import ResultTable
+from coarsefit.tables.results import ResultTable, plain
 from coarsefit.views import compare as compare_view
 from coarsefit.views.view import View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_PAIRS = 20_000
 _FEW_POSITIVES = 2.0  # Expected in a group, if the rates were equal.
 
 
@@ -50,12 +50,15 @@ class Pair:
     baseline_rate: float | None
     difference: Contrast
     ratio: Contrast
+    statistic: float | None
+    p_value: float | None
+    p_holm: float | None  # Adjusted for all the pairs of this comparison.
     notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Comparison(Result):
-    """The likelihood-ratio test that all the rates are equal, and each against the baseline."""
+    """The likelihood-ratio test that all the rates are equal, and the pairs of groups."""
 
     statistic: float | None
     df: int | None
@@ -86,64 +89,99 @@ def compare(
         object,
         Option("Baseline", "The group that the others are set against. The default is the first."),
     ] = None,
+    pairs: Annotated[
+        str | None,
+        Option(
+            "Pairs",
+            "Set each group against the baseline (the default), or against every other.",
+            choices=("baseline", "all"),
+        ),
+    ] = None,
     estimator: Estimator = None,
     interval: Annotated[
-        str,
-        Option("Interval", "How the limits of a difference are found.", choices=tuple(DIFFERENCES)),
-    ] = "lr",
+        str | None,
+        Option(
+            "Interval",
+            "How the limits of a difference are found. The default is lr.",
+            choices=tuple(DIFFERENCES),
+        ),
+    ] = None,
     level: Level = 0.95,
+    like: Like = None,
+    cluster: Clusters = None,
+    form: ClusterForm = None,
+    icc: AssumedIcc = None,
     per: Per = 1,
     **options: Unpack[ReadOptions],
 ) -> Comparisons:
     """Compare the rates of groups."""
-    method, per = choose(estimator, interval, level), scale(per)
-    fine = gather(data, options, between=between)
-    merged, parent = split_off(fine, between)
-    cells, key, count = fine.cells, fine.groups.keys[between], merged.groups.count
-    tested = cells.total() > 0
-    base = _baseline(key, tested, between, baseline)
-    fits = estimate(cells, Method(method.estimator))
-    df = sum_by(parent, tested, count) - 1
-    gain = sum_by(parent, np.nan_to_num(fits.loglik), count) - maximum_loglik(merged.cells)[1]
-    statistic = np.where(df > 0, 2 * np.maximum(gain, 0), np.nan)
+    method = _method(estimator, interval, level, like)
+    per = scale(per)
+    survey = Survey.of(cluster, form, icc)
+    if fold(between) in map(fold, survey.columns):
+        raise InputError(
+            f"{quoted(between)} cannot be both what is compared and a cluster.", option="cluster"
+        )
+    fine = survey.gather(data, options, between=between)
+    modelled = survey.needs_model(fine, method)
+    groups, samples = survey.samples(fine) if modelled else (fine, [])
+    merged, family = split_off(groups, between)
+    key = groups.groups.keys[between]
+    base = _baseline(key, groups.cells.total() > 0, between, baseline)
+    every_pair = pairs == "all" or (pairs is None and like == "elda")
+    pairing = _pairing(parts_by_group(groups, family, merged.groups.count), key, base, every_pair)
+    if modelled:
+        found = compare_surveys(groups.cells, pairing, method, survey, samples)
+    else:
+        found = compare_independent(groups.cells, pairing, method, family)
 
-    anchor = np.full(count, -1)
-    anchor[parent[tested & (key.index == base)]] = np.flatnonzero(tested & (key.index == base))
-    first = np.flatnonzero(tested & (key.index != base) & (anchor[parent] >= 0))
-    pairs: list[tuple[Pair, ...]] = [()] * count
-    for group, pair in zip(
-        parent[first],
-        _pairs(cells, key, fits, first, anchor[parent[first]], method, per),
-        strict=True,
-    ):
-        pairs[group] += (pair,)
-    share = min_by(parent[tested], cells.total(cells.size)[tested], count) / np.maximum(
-        merged.cells.total(merged.cells.size), 1e-300
-    )
-    reactive = merged.cells.reactive()
+    df = np.array([len(each) - 1 for each in pairing.families])
+    listed_pairs = _pairs(found, pairing, key, family, per)
     flags = {
         "one-group": df < 1,
-        "no-baseline": (anchor < 0) & (df > 0),
-        "few-positives": (df > 0) & (np.minimum(share, 1) * reactive < _FEW_POSITIVES),
+        "no-baseline": (df > 0) & [not each for each in listed_pairs],
+        "few-positives": (df > 0) & _few_positives(groups.cells, family, len(df)),
     }
+    for note in ("one-cluster", "few-clusters") if survey.columns else ():
+        flags[note] = sum_by(family, found.group_notes[note], len(df)) > 0
     columns = {
-        "statistic": statistic,
+        "statistic": found.overall.statistic,
         "df": np.where(df > 0, df, np.nan),
-        "p_value": chdtrc(np.maximum(df, 1), statistic),
-        "pairs": pairs,
-        "notes": note_lists(flags, count),
+        "p_value": found.overall.p_value,
+        "pairs": listed_pairs,
+        "notes": note_lists(flags, len(df)),
     }
-    settings = settings_of(cells.rule, method, per, between=between, baseline=key.labels[base])
-    origin = fine.origin
-    if baseline is None and not cells.reactive()[key.index == base].any():
+    settings = settings_of(fine.rule, method, per, between=between, like=like)
+    settings |= {"baseline": key.labels[base], "pairs": "all" if every_pair else "baseline"}
+    settings |= survey.settings(fine.cells) if modelled else {}
+    origin = groups.origin
+    reactive = groups.cells.reactive()
+    if baseline is None and not every_pair and not reactive[key.index == base].any():
         origin = origin.remarking(
             f"The baseline, {quoted(key.labels[base])}, has no positive pool, so no ratio is "
             "finite. Choose another with --baseline."
         )
+    if like == "pooledinfrate" and (reactive[np.r_[pairing.first, pairing.second]] == 0).any():
+        origin = origin.remarking(
+            "PooledInfRate has a method of its own for a group with no positive pool, so its "
+            "limits differ from these for such a pair."
+        )
+    if survey.columns and _share_clusters(fine, between, survey):
+        origin = origin.remarking(
+            f"Some labels in {quoted(survey.columns[0])} occur in several groups, whose clusters "
+            "are taken as separate. To compare within the same clusters, use regress with --random."
+        )
     return Comparisons(ResultTable(settings, merged.groups, columns, origin))
 
 
-def _baseline(key: Key, tested: np.ndarray, between: str, baseline: object) -> int:
+def _method(estimator: str | None, interval: str | None, level: float, like: str | None) -> Method:
+    """A tool with no limits of its own for a difference gets `lr`."""
+    preset = choose(estimator, interval, level, like=like)
+    named = preset.interval if preset.interval in DIFFERENCES else "lr"
+    return Method(preset.estimator, named, preset.confidence)
+
+
+def _baseline(key: Key, tested: Bools, between: str, baseline: object) -> int:
     present = {fold(key.labels[i]): i for i in np.unique(key.index[tested]).tolist()}
     labels = [key.labels[i] for i in present.values()]
     if len(present) < 2:
@@ -161,48 +199,66 @@ def _baseline(key: Key, tested: np.ndarray, between: str, baseline: object) -> i
     return int(next(iter(present.values())) if baseline is None else present[fold(baseline)])
 
 
+def _pairing(families: list[Ints], key: Key, base: int, every_pair: bool) -> Pairing:
+    """In each pair the second is the baseline, or else the earlier group."""
+    count = sum(len(each) * (len(each) - 1) // 2 for each in families)
+    if every_pair and count > MOST_PAIRS:
+        raise InputError(
+            f"That makes {count:,} pairs, and the limit is {MOST_PAIRS:,}. Use `--pairs baseline`.",
+            option="pairs",
+        )
+    pairs: list[tuple[int, int]] = []
+    for family in families:
+        ordered = sorted(family.tolist(), key=lambda group: key.index[group] != base)
+        if every_pair:
+            pairs += combinations(ordered, 2)
+        elif ordered and key.index[ordered[0]] == base:
+            pairs += [(ordered[0], group) for group in ordered[1:]]
+    second, first = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    return Pairing(families, first, second)
+
+
 def _pairs(
-    cells: Cells, key: Key, fits: Estimates, first: Ints, second: Ints, method: Method, per: float
-) -> list[Pair]:
-    z, limits = method.confidence.z, np.empty((4, len(first)))
-    swapped, cost = np.zeros(len(first), dtype=np.bool_), np.diff(cells.starts)
-    for block in progress.track(
-        [b for b in blocks(cost[first] + cost[second], BLOCK // 4) if len(b)], "Comparing"
-    ):
-        tops = [maximise(cells.take(groups[block]), max(DEPTH, z**2)) for groups in (first, second)]
-        ends = DIFFERENCES[method.interval](tops[0], tops[1], z)
-        swapped[block] = np.isnan(ends).any(axis=0) & (method.interval != "lr")
-        if swapped[block].any():
-            ends = np.where(swapped[block], profile_difference(tops[0], tops[1], z), ends)
-        limits[:, block] = *(ends * per), *profile_limits(tops[0], tops[1], z, np.divide)
-    # Where both rates may be 0, or both infinite, a contrast may be anything.
-    limits = np.where(np.isnan(limits), np.c_[[-np.inf, np.inf, 0, np.inf]], limits)
-    rate, base = fits.rate[first], fits.rate[second]
+    found: Compared, pairing: Pairing, key: Key, family: Ints, per: float
+) -> list[tuple[Pair, ...]]:
+    """For each family of groups."""
+    _, first, second = pairing
+    rate, base = found.rate[first], found.rate[second]
     with np.errstate(divide="ignore", invalid="ignore"):
-        values: Floats = np.array(
-            [rate * per, base * per, (rate - base) * per, *limits[:2], rate / base, *limits[2:]]
-        )
-    flags = {note: marked[first] | marked[second] for note, marked in fits.notes.items()}
-    flags = {
-        status: (fits.status[first] == i) | (fits.status[second] == i)
-        for i, status in enumerate(STATUSES)
-        if i
-    } | flags
+        scaled = np.array([rate, base, rate - base, *found.limits[:2]]) * per
+        values: Floats = np.array([*scaled, rate / base, *found.limits[2:], *found.pairwise])
+    flags = {note: marked[first] | marked[second] for note, marked in found.group_notes.items()}
+    notes = note_lists(flags | {"lr-at-boundary": found.swapped}, len(first))
+    starts = np.searchsorted(family[first], np.arange(1, len(pairing.families)))
+    adjusted = np.concatenate([holm(each) for each in np.split(found.pairwise.p_value, starts)])
     pairs = []
-    for i, notes in enumerate(note_lists(flags | {"lr-at-boundary": swapped}, len(first))):
-        row = [None if value != value else value for value in values[:, i].tolist()]
+    for i, row in enumerate(plain(np.c_[values.T, adjusted].tolist(), finite=False)):
         label, baseline = key.labels[key.index[first[i]]], key.labels[key.index[second[i]]]
-        words = f"{label} minus (or over) {baseline}"
-        pairs.append(
-            Pair(
-                label,
-                baseline,
-                words,
-                row[0],
-                row[1],
-                Contrast(*row[2:5]),
-                Contrast(*row[5:]),
-                notes,
-            )
+        pair = Pair(
+            label=label,
+            baseline=baseline,
+            contrast=f"{label} minus (or over) {baseline}",
+            rate=row[0],
+            baseline_rate=row[1],
+            difference=Contrast(*row[2:5]),
+            ratio=Contrast(*row[5:8]),
+            statistic=row[8],
+            p_value=row[9],
+            p_holm=row[10],
+            notes=notes[i],
         )
-    return pairs
+        pairs.append(pair)
+    return [tuple(pairs[i:j]) for i, j in zip([0, *starts], [*starts, None], strict=True)]
+
+
+def _few_positives(cells: Cells, family: Ints, families: int) -> Bools:
+    trials = cells.total(cells.size)
+    smallest = min_by(family[trials > 0], trials[trials > 0], families)
+    share = np.minimum(smallest / np.maximum(sum_by(family, trials, families), 1e-300), 1)
+    return np.asarray(share * sum_by(family, cells.reactive(), families) < _FEW_POSITIVES)
+
+
+def _share_clusters(fine: Recorded, between: str, survey: Survey) -> bool:
+    tested = fine.cells.total() > 0
+    cluster, group = (fine.groups.keys[name].index[tested] for name in (survey.columns[0], between))
+    return bool(np.unique([cluster, group], axis=1).shape[1] > len(np.unique(cluster)))

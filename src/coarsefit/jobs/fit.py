@@ -1,6 +1,5 @@
 """`fit`: the rate of each group, with its interval."""
 
-from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any, Unpack
 
@@ -8,10 +7,10 @@ from coarsefit.inference.methods import Method, choose
 from coarsefit.jobs.common import job, scale
 from coarsefit.jobs.options import Estimator, Interval, Level, Like, Per, Side
 from coarsefit.jobs.rates import Fit, Rates, fit_reports
+from coarsefit.jobs.survey import AssumedIcc, ClusterForm, Clusters, Survey
 from coarsefit.jobs.threshold import bounding_method, with_threshold
 from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
-from coarsefit.tables.reading import gather
 from coarsefit.views.view import Section
 
 
@@ -32,14 +31,9 @@ def fit(
     level: Level = 0.95,
     side: Side = "both",
     like: Like = None,
-    cluster: Annotated[
-        str | None,
-        Option(
-            "Sites",
-            "A column of sites whose rates may differ. Gives the population's mean rate.",
-            "column",
-        ),
-    ] = None,
+    cluster: Clusters = None,
+    form: ClusterForm = None,
+    icc: AssumedIcc = None,
     threshold: Annotated[
         float | Fraction | str | None,
         Option("Threshold", "Say whether the rate is shown to be below this, such as 1/1000."),
@@ -53,16 +47,16 @@ def fit(
     """
     method = choose(estimator, interval, level, side, like)
     per = scale(per)
-    if cluster is not None:
-        method.require_default("cluster")
-    reports = gather(data, options, cluster=cluster)
+    survey = Survey.of(cluster, form, icc)
+    reports = survey.gather(data, options)
+    modelled = survey.needs_model(reports, method)
 
     def fitted(method: Method) -> Rates:
-        if cluster is None:
+        if not modelled:
             return fit_reports(reports, method, per, like)
-        from coarsefit.jobs.clustered import fit_clusters
+        from coarsefit.jobs.clustered import fit_survey
 
-        return fit_clusters(reports, cluster, replace(method, named_interval="lr"), per)
+        return fit_survey(reports, survey, method, per)
 
     rates = fitted(method)
     if threshold is not None:

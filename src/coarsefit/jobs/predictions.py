@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from coarsefit.arrays import Bools, Floats
-from coarsefit.inference.confidence import Confidence
-from coarsefit.inference.regression.model import Model
-from coarsefit.jobs.clustered import FEW_CLUSTERS
+from coarsefit.inference.regression.contrasts import Effects
+from coarsefit.inference.regression.model import FEW_CLUSTERS, Model
 from coarsefit.jobs.common import note_lists
 from coarsefit.jobs.results import Results
 from coarsefit.model.groups import Groups, Key
+from coarsefit.model.reports import Origin
 from coarsefit.tables.covariates import Observations, read_new_rows
 from coarsefit.tables.results import ResultTable
 from coarsefit.views.regress import predictions_view
 from coarsefit.views.view import View
+
+MOST_PROFILED = 500  # Past so many distinct rows, the default limits are Wald's.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,49 +47,58 @@ class Predictions(Results[Prediction]):
 
 
 def predict_rates(
-    seen: Observations, models: Sequence[Model], data: object, settings: Mapping[str, Any]
+    seen: Observations, fits: Sequence[Effects], data: object, settings: Mapping[str, Any]
 ) -> Predictions:
     labels, covariates, matrix = read_new_rows(data, seen.terms, seen.origin.options)
     outside = np.zeros(labels.count, dtype=np.bool_)
     for name, new in covariates.items():
         if not isinstance(new, Key) and not isinstance(old := seen.covariates[name], Key):
             outside |= (new < old.min()) | (new > old.max())
-    confidence, tables = Confidence(settings["level"]), []
-    for model in models:
-        found = model.contrasts(matrix, confidence, rates=True)
-        rates = {
-            ("typical_" if model.random else ""): model.study.link.rate(
-                np.array([found.estimate, found.low, found.high])
-            )
-        }
+    origin = Origin()
+    if fits[0].interval is None and len(np.unique(matrix, axis=0)) > MOST_PROFILED:
+        fits = [replace(fit, interval="wald") for fit in fits]
+        settings = {**settings, "interval": "wald"}
+        origin = origin.remarking(
+            f"Past {MOST_PROFILED} different rows, predictions have Wald limits. Add "
+            "`--interval profile` to wait for profile limits."
+        )
+    tables = []
+    for fit in fits:
+        model = fit.model
+        found = fit.coefficients(matrix, tested=False)
+        typical = model.rows.link.rate(np.array([found.estimate, found.low, found.high]))
+        rates = {"": typical}
         if model.random:
-            rates["mean_"] = model.population(matrix, confidence)
+            rates = {
+                "typical_": typical,
+                "mean_": model.rows.link.rate(fit.population_means(matrix)),
+            }
         columns: dict[str, Any] = {
             prefix + name: values * settings["per"]
             for prefix, three in rates.items()
             for name, values in zip(("rate", "low", "high"), three, strict=True)
         }
         columns["status"] = contrast_status(model, found.estimate, "at-zero", "at-limit")
-        flags = {"extrapolated": outside, **cluster_notes(model, matrix, found.estimate)}
+        flags = {"extrapolated": outside, **cluster_notes(fit, matrix, found.estimate)}
         tables.append(columns | {"notes": note_lists(flags, labels.count)})
     table = stacked(seen.groups, tables)
-    repeated = labels.take(np.tile(np.arange(labels.count), len(models)))
+    repeated = labels.take(np.tile(np.arange(labels.count), len(fits)))
     groups = Groups({**table.groups.keys, **repeated.keys}, len(table))
-    return Predictions(replace(table, settings=settings, groups=groups))
+    return Predictions(replace(table, settings=settings, groups=groups, origin=origin))
 
 
-def cluster_notes(model: Model, rows: Floats, estimate: Floats) -> dict[str, Bools]:
-    support, finite = model.support(rows), np.isfinite(estimate)
+def cluster_notes(fit: Effects, rows: Floats, estimate: Floats) -> dict[str, Bools]:
+    support = fit.support(rows)
+    finite = np.isfinite(estimate)
     return {
         "few-clusters": finite & (support < FEW_CLUSTERS),
         "no-robust-error": finite & np.isnan(support),
-        "clusters-ignored": np.isinf(estimate) & model.robust,
-        "spread-unknown": np.full(len(rows), model.spread_unknown),
+        "spread-unknown": np.full(len(rows), fit.model.spread_unknown),
     }
 
 
 def contrast_status(model: Model, estimate: Floats, below: str, above: str) -> list[str]:
-    if not model.summit.converged:
+    if not model.optimum.converged:
         return ["not-converged"] * len(estimate)
     cases = [np.isnan(estimate), estimate == -np.inf, estimate == np.inf]
     return list(map(str, np.select(cases, ["not-identified", below, above], "ok")))

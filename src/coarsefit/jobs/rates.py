@@ -12,6 +12,7 @@ from coarsefit.inference.fitting import STATUSES, estimate
 from coarsefit.inference.methods import Method
 from coarsefit.jobs.common import note_lists, settings_of, tallies
 from coarsefit.jobs.results import Result, Results
+from coarsefit.jobs.survey import Level
 from coarsefit.model.hidden import POISSON
 from coarsefit.model.reports import Recorded
 from coarsefit.tables.results import ResultTable
@@ -47,7 +48,10 @@ class Fit(Result):
     # With `cluster`.
     clusters: int | None = None
     icc: float | None = None
+    icc_at_high: float | None = None
     design_effect: float | None = None
+    cluster_effect: float | None = None
+    levels: tuple[Level, ...] = ()
     # With `threshold`.
     upper_bound: float | None = None
     below_threshold: bool | None = None

@@ -23,9 +23,21 @@ from coarsefit.model.rules import Alarm, Threshold, Validation
 NOT_RETESTED = 2  # Beside an alarm's own codes: 0 for negative and 1 for positive.
 
 
-def alarm_probabilities(test: Alarm) -> Floats:
-    """P(code | truth), with axes (truth, code), and 1 for a test that was not made."""
-    return np.column_stack([test.weights(np.arange(2.0)), np.ones(2)])
+def report_probabilities(
+    test: Threshold, code: Ints, accuracy: Mapping[str, Floats] | None = None, prefix: str = ""
+) -> tuple[Floats, Floats]:
+    """P(code) if truly negative and if truly positive; 1 for a test that was not made.
+
+    `accuracy` may hold values to use in the place of the test's own, named as in `tests_of`.
+    """
+    sensitivity, specificity = (
+        (accuracy or {}).get(prefix + name, np.array(float(own)))
+        for name, own in zip(("sensitivity", "specificity"), test.accuracy, strict=True)
+    )
+    return (
+        np.where(code == 0, specificity, np.where(code == 1, 1 - specificity, 1.0)),
+        np.where(code == 0, 1 - sensitivity, np.where(code == 1, sensitivity, 1.0)),
+    )
 
 
 class Members(NamedTuple):
@@ -47,11 +59,10 @@ class Members(NamedTuple):
 
     def possible(self) -> Floats:
         """For each pool, above 0 if its report and retests can occur together."""
-        c, _ = alarm_probabilities(self.retest_test)[:, self.retest]
-        none, some = alarm_probabilities(self.pool_test)[:, self.code]
-        could_be_positive = alarm_probabilities(self.retest_test)[1, self.retest] > 0
+        c, a = report_probabilities(self.retest_test, self.retest)
+        none, some = report_probabilities(self.pool_test, self.code)
         pools = len(self.code)
-        chance: Floats = some * (sum_by(self.pool, could_be_positive, pools) > 0)
+        chance: Floats = some * (sum_by(self.pool, a > 0, pools) > 0)
         chance += none * (sum_by(self.pool, c == 0, pools) == 0)
         return chance
 
@@ -99,6 +110,13 @@ class Retested(Rule):
     def positives(self) -> tuple[int, ...]:
         return tuple(code for code, kind in enumerate(self.kinds) if kind[0])
 
+    def members(self, codes: Ints) -> Members:
+        """Pools that gave these reports, each as a row for every retest that it holds."""
+        kinds = np.array(self.kinds)[codes]
+        pool, retest = np.nonzero(kinds[:, 1:])
+        copies = kinds[pool, retest + 1].astype(np.float64)
+        return Members(pool, copies, retest, kinds[:, 0], self.pool_test, self.retest_test)
+
     def report_bands(self) -> Mapping[Report, Sequence[Band]]:
         return {
             f"{self.pool_test.report(code)}, retests {cleared} negative and {found} positive, "
@@ -113,10 +131,12 @@ class Retested(Rule):
         C(size, k).
         """
         ways = np.ones(1)
-        for factor in np.repeat(alarm_probabilities(self.retest_test).T, members, axis=0):
+        retests = np.repeat(np.arange(3), members)
+        for factor in np.transpose(report_probabilities(self.retest_test, retests)):
             ways = np.convolve(ways, factor)
         counts = np.arange(len(ways))
-        own = alarm_probabilities(self.pool_test)[np.minimum(counts, 1), code]
+        none, some = report_probabilities(self.pool_test, np.array([code]))
+        own = np.where(counts > 0, some, none)
         weights = own * ways / comb(counts[-1], counts)
         return [Band(k, k, Fraction(weight)) for k, weight in enumerate(weights.tolist())]
 

@@ -43,10 +43,6 @@ class Observations:
     groups: Groups
     origin: Origin
 
-    @property
-    def cluster(self) -> Ints | None:
-        return self.clusters[0] if self.clusters else None
-
 
 def read_observations(
     data: object, options: Mapping[str, Any], text: str, cluster: tuple[str, ...] | None

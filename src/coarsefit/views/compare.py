@@ -10,7 +10,8 @@ from coarsefit.views.view import Column, Grid, View, label_columns
 
 def view(table: ResultTable) -> View:
     settings, records = table.settings, table.records()
-    between, interval = settings["between"], numbers.level_name(settings)
+    between = settings["between"]
+    interval = numbers.level_name(settings)
     pairs = [asdict(pair) for record in records for pair in record["pairs"]]
     words, pair_words = ([notes.words_of(each) for each in rows] for rows in (records, pairs))
     test = [
@@ -29,19 +30,32 @@ def view(table: ResultTable) -> View:
             *label_columns(table, (len(record["pairs"]) for record in records)),
             Column(between, [pair["label"] or "(blank)" for pair in pairs], False),
             figure_column(pairs, numbers.rate_name(settings), "rate"),
-            Column("baseline", [pair["baseline"] for pair in pairs], False),
+            Column(
+                "against" if settings["pairs"] == "all" else "baseline",
+                [pair["baseline"] for pair in pairs],
+                False,
+            ),
             figure_column(pairs, "its rate", "baseline_rate"),
         ]
         for contrast in ("difference", "ratio"):
             columns += estimate_columns(
                 [pair[contrast] for pair in pairs], contrast, interval, "estimate"
             )
-        blocks += [
-            Grid([*columns, *notes.note_column(pair_words)]),
-            "The difference is the rate minus the baseline's, and the ratio is the rate over the "
-            f"baseline's. {_limits(settings['interval'])}",
-        ]
-    title = f"Rates compared between {between}. Rule: {notes.rule_name(settings)}."
+        columns.append(Column("p-value", [numbers.p_value(pair["p_value"]) for pair in pairs]))
+        explanation = (
+            "The difference is the first rate minus the second, and the ratio is the first over "
+            f"the second. {_limits(settings['interval'])}"
+        )
+        if any(len(record["pairs"]) > 1 for record in records):
+            columns.append(Column("Holm", [numbers.p_value(pair["p_holm"]) for pair in pairs]))
+            explanation += " Holm's p-value allows for the number of pairs; the limits do not."
+        blocks += [Grid([*columns, *notes.note_column(pair_words)]), explanation]
+    subject = (
+        f"Population rates, the means over {settings['cluster']} in the {settings['form']} form,"
+        if "cluster" in settings
+        else "Rates"
+    )
+    title = f"{subject} compared between {between}. Rule: {notes.rule_name(settings)}."
     return View(title, blocks, notes.legend([*words, *pair_words]))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers, threshold
+from coarsefit.views.levels import fit_blocks
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 Records = Sequence[Mapping[str, Any]]
@@ -27,22 +28,15 @@ def view(table: ResultTable) -> View:
         settings.get("like") == "elda" or (rare and settings["per"] == 1)
     ):
         columns += _one_in_columns(records)
-    for name, heading in (
-        ("adjusted", "bias-adjusted"),
-        ("rarity", "rarity"),
-        ("icc", "icc"),
-        ("design_effect", "design effect"),
-    ):
+    figures = [("adjusted", "bias-adjusted", 4), ("rarity", "rarity", 3)]
+    figures += [] if "icc" in settings else [("icc_at_high", "icc at upper limit", 3)]
+    figures += [("design_effect", "design effect", 3)]
+    for name, heading, digits in figures:
         if any(record.get(name) is not None for record in records):
-            columns.append(
-                Column(
-                    heading,
-                    [numbers.figure(r[name], 4 if name == "adjusted" else 3) for r in records],
-                )
-            )
+            columns.append(figure_column(records, heading, name, digits))
     words = [notes.words_of(record) for record in records]
     grid = Grid([*columns, *notes.note_column(words)])
-    return View(title(settings), [grid, *verdict], notes.legend(words))
+    return View(title(settings), [grid, *verdict, *fit_blocks(table)], notes.legend(words))
 
 
 def title(settings: Mapping[str, Any]) -> str:

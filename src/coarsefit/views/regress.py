@@ -3,6 +3,7 @@
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers
 from coarsefit.views.fit import count_columns, estimate_columns, figure_column
+from coarsefit.views.levels import levels_grid
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 _ERRORS = {
@@ -14,7 +15,8 @@ _ERRORS = {
 
 def view(table: ResultTable) -> View:
     settings, records = table.settings, table.records()
-    interval, words = numbers.level_name(settings), [notes.words_of(record) for record in records]
+    interval = numbers.level_name(settings)
+    words = [notes.words_of(record) for record in records]
     terms = [
         *label_columns(table),
         Column("term", [record["term"] for record in records], False),
@@ -36,6 +38,9 @@ def view(table: ResultTable) -> View:
         ),
         _models(table.parts["models"]()),
     ]
+    if "levels" in table.parts:
+        levels = table.parts["levels"]()
+        blocks.append(levels_grid(label_columns(levels), levels.records(), settings))
     if len(tests := table.parts["tests"]()):
         blocks.append(_tests(tests))
     if "predictions" in table.parts:
@@ -50,7 +55,8 @@ def view(table: ResultTable) -> View:
 
 
 def predictions_view(table: ResultTable, heading: str = "") -> View:
-    records, interval = table.records(), numbers.level_name(table.settings)
+    records = table.records()
+    interval = numbers.level_name(table.settings)
     kinds = (
         {"typical_": "typical cluster", "mean_": "population mean"}
         if "mean_rate" in table.columns

@@ -4,20 +4,20 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit
 
-from coarsefit.arrays import BLOCK, Floats, Ints, blocks
+from coarsefit.arrays import BLOCK, Floats, blocks
 from coarsefit.errors import InputError
+from coarsefit.inference import mixing
 from coarsefit.inference.design.outcomes import every_outcome
 from coarsefit.inference.design.plans import Plan, Setting
-from coarsefit.inference.links import LINKS
-from coarsefit.inference.normal_spread import centre_for, correlation
-from coarsefit.inference.roots import Evaluate, solve
+from coarsefit.inference.stencil import differentiate
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
 
-FORMS = {BINOMIAL: ("beta", "logitnorm", "cloglognorm"), POISSON: ("gamma", "lognorm")}
+FORMS: dict[Hidden, tuple[str, ...]] = {
+    hidden: mixing.form_names(hidden) for hidden in (BINOMIAL, POISSON)
+}
 _STEP = 0.02
 
 
@@ -31,51 +31,48 @@ class Spread(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _spread(hidden: Hidden, form: str, rate: float, icc: float) -> Spread:
-    if form.endswith("norm"):
-        link = LINKS[form.removesuffix("norm")]
+def _spread(name: str, rate: float, icc: float) -> Spread:
+    form = mixing.FORMS[name]
+    mean = form.link.of_rate(np.array([rate]))
+    dispersion = form.dispersions(mean, np.array([[icc]]))
+    centre = form.centre(mean, dispersion)
+    predictor, log_width = _fine_nodes(form, centre.item(), dispersion.item())
 
-        def restrict(_: Ints) -> Evaluate:
-            def evaluate(log_sd: Floats) -> tuple[Floats, None]:
-                sd = float(np.exp(log_sd[0]))
-                return np.log([correlation(link, centre_for(link, rate, sd), sd) / icc]), None
+    def log_density(points: Floats) -> Floats:
+        return form.log_density(predictor, points[:, :1], np.exp(points[:, 1:]))
 
-            return evaluate
-
-        sd = float(np.exp(solve(restrict, np.full(1, 3.4), np.full(1, -20.0), np.zeros(1))[0]))
-        z = np.arange(-10, 10 + min(2 * sd, 10), _STEP / max(1, sd / 2))
-        log_intensity = link.log_intensity(centre_for(link, rate, sd) + sd * z)
-        logs, scores = -(z**2) / 2, np.array([z, z**2])
-    else:
-        a, b = (1 / icc - 1) * rate, (1 / icc - 1) * (1 - rate / hidden.limit)
-        # Nodes crowd around the bulk and thin out along tails that may be very long.
-        width = min(1.0, float(np.sqrt(1 / a + (hidden is BINOMIAL) / b)))
-        ends = np.arcsinh(np.array([-40 / a - 10 * width, 40 / min(a, b) + 10 * width]) / width)
-        y = np.arange(ends[0], ends[1], _STEP / 4)
-        x = np.log(max(a, 1) / b) + width * np.sinh(y)
-        link = LINKS["logit" if hidden is BINOMIAL else "log"]
-        log_intensity = link.log_intensity(x)
-        scores = np.array(
-            [log_expit(x), log_expit(-x)] if hidden is BINOMIAL else [x, -np.exp(log_intensity)]
-        )
-        logs = a * scores[0] + b * scores[1] + np.log(np.cosh(y))
-    weight = np.exp(logs - logs.max())
+    logs, scores, _ = differentiate(log_density, np.r_[centre, np.log(dispersion[0])])
+    weight = np.exp(logs + log_width - (logs + log_width).max())
     kept = weight > 1e-30
-    log_intensity, weight, scores = (
-        log_intensity[kept],
-        weight[kept] / weight.sum(),
-        scores[:, kept],
-    )
-    scores = scores - (scores @ weight)[:, None]
+    log_intensity = form.link.log_intensity(predictor[kept])
+    weight = weight[kept] / weight.sum()
+    scores = scores[:, kept] - (scores[:, kept] @ weight)[:, None]
     scores /= np.sqrt(scores**2 @ weight)[:, None]
-    return Spread(log_intensity, weight, scores, scores @ (weight * hidden.rate(log_intensity)))
+    rates = form.link.hidden.rate(log_intensity)
+    return Spread(log_intensity, weight, scores, scores @ (weight * rates))
+
+
+def _fine_nodes(form: mixing.Form, centre: float, dispersion: float) -> tuple[Floats, Floats]:
+    """Predictors that serve clusters of any size, with the log of the width of each."""
+    if isinstance(form, mixing.Normal):
+        sd = np.sqrt(dispersion)
+        z = np.arange(-10, 10 + min(2 * sd, 10), _STEP / max(1, sd / 2))
+        return centre + sd * z, np.zeros(len(z))
+    hidden = form.link.hidden
+    rate = float(form.link.rate(np.array(centre)))
+    a, b = rate / dispersion, (1 - rate / hidden.limit) / dispersion
+    # Nodes crowd around the bulk and thin out along tails that may be very long.
+    width = min(1.0, float(np.sqrt(1 / a + (hidden is BINOMIAL) / b)))
+    ends = np.arcsinh(np.array([-40 / a - 10 * width, 40 / min(a, b) + 10 * width]) / width)
+    y = np.arange(ends[0], ends[1], _STEP / 4)
+    return np.log(max(a, 1) / b) + width * np.sinh(y), np.log(np.cosh(y))
 
 
 def spread(setting: Setting, rate: float) -> Spread:
     """With no clustering, all the weight is on the rate itself."""
     if not setting.icc:
         return Spread(setting.log_intensity(rate), np.ones(1), np.zeros((2, 1)), np.zeros(2))
-    return _spread(setting.hidden, setting.form, rate, setting.icc)
+    return _spread(setting.form, rate, setting.icc)
 
 
 def variance(setting: Setting, plan: Plan, rate: float) -> float:
@@ -84,10 +81,8 @@ def variance(setting: Setting, plan: Plan, rate: float) -> float:
         information = float(setting.information(np.array(plan.sizes), rate) @ plan.pools)
         return 1 / information if information > 1e-300 else np.inf
     _, chance, gradient = cluster_outcomes(setting, plan.sizes[0], plan.cluster_pools, rate)
-    fisher, sensitivity = (
-        (gradient.T / (chance + 1e-300)) @ gradient,
-        spread(setting, rate).sensitivity,
-    )
+    fisher = (gradient.T / (chance + 1e-300)) @ gradient
+    sensitivity = spread(setting, rate).sensitivity
     if np.linalg.det(fisher) <= 1e-12 * fisher[0, 0] * fisher[1, 1]:
         return np.inf
     return float(sensitivity @ np.linalg.solve(fisher, sensitivity)) / plan.clusters

@@ -45,6 +45,7 @@ def orthonormalise(matrix: Floats) -> tuple[Floats, Basis]:
     scale = np.linalg.norm(small, axis=0)
     scale[scale == 0] = 1
     _, sizes, directions = np.linalg.svd(small / scale)
+    directions *= np.where(directions.sum(axis=1, keepdims=True) < 0, -1, 1)  # 1s stay 1s.
     rank = np.count_nonzero(sizes > _RANK_TOLERANCE)
     expand = directions[:rank].T / sizes[:rank] / scale[:, None]
     for start in range(0, len(matrix), BLOCK):

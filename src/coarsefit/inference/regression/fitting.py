@@ -1,4 +1,4 @@
-"""Finding a regression's maximum: its starts, and how fine a random intercept's quadrature is."""
+"""Finding a model's maximum: first with independent pools, and from there with clusters."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,48 +6,51 @@ from dataclasses import replace
 import numpy as np
 
 from coarsefit.arrays import Floats
-from coarsefit.inference.maximum import maximise
-from coarsefit.inference.newton import (
-    Objective,
-    Summit,
-    highest,
-)
+from coarsefit.inference.maximum import DEPTH, maximise
+from coarsefit.inference.mixing import Form
+from coarsefit.inference.newton import Optimum, ascend, ascend_within, best_of
+from coarsefit.inference.regression.accuracy import AccuracyBlock
 from coarsefit.inference.regression.basis import orthonormalise
+from coarsefit.inference.regression.likelihood import Likelihood
+from coarsefit.inference.regression.marginal import Marginal
 from coarsefit.inference.regression.model import Model
-from coarsefit.inference.regression.random_intercept import marginal
-from coarsefit.inference.regression.separation import find_separation
-from coarsefit.inference.regression.study import Study
+from coarsefit.inference.regression.quadrature import FLAT
+from coarsefit.inference.regression.rows import ModelRows
+from coarsefit.inference.regression.separation import Separation, find_separation
+from coarsefit.inference.regression.spread import SpreadBlock
 from coarsefit.model.cells import Cells
 
-_FIRST_SD, _LARGEST_SD = 0.5, 10.0
-_QUADRATURE_ERROR = 1e-4
+_FIRST_SPREAD = 0.5
+_NO_GAIN = 1e-5
 # How far each random start moves the predictor. Few rows can have steep maxima far out.
-_REACHES, _REACHES_FOR_FEW, _FEW_ROWS = (3,) * 6, (3, 10, 30) * 8, 300
+_REACHES = (3,) * 6
+_REACHES_FOR_FEW = (3, 10, 30) * 8
+_FEW_ROWS = 300
+_MANY_COLUMNS = 30  # Among so many directions, a few random ones find nothing.
+_KEPT_STARTS = 6
 
 
-def fit_model(study: Study, pooled: Cells, random: bool = False) -> Model:
-    """Fit a study, whose matrix is overwritten. `pooled` holds the same pools as one group."""
-    matrix, basis = orthonormalise(study.matrix)
-    study, top = replace(study, matrix=matrix), maximise(pooled)
-    level = float(study.link.predictor(top.foothold)[0])
-    starts = list(_starts(matrix, level, pooled.probabilities.concave))
-    objective = study.objective
-    summit, several = highest(objective, starts)
-    separation, fixed_loglik = find_separation(study, summit.x), summit.point.value
-    if random:
-        starts = [np.r_[x, _FIRST_SD] for x in [summit.x, *starts[1:3]]]
-        objective, summit, several = _best_marginal(study, starts)
+def fit_model(rows: ModelRows, pooled: Cells) -> Model:
+    """Fit independent pools. The matrix is overwritten, and `pooled` holds them as one group."""
+    matrix, basis = orthonormalise(rows.matrix)
+    rows = replace(rows, matrix=matrix, accuracy=AccuracyBlock.of(pooled))
+    likelihood = Likelihood(rows)
+    top = maximise(pooled)
+    level = float(rows.link.predictor(top.foothold)[0])
+    concave = pooled.probabilities.concave and not rows.accuracy
+    starts = [np.r_[start, rows.accuracy.start] for start in _starts(matrix, level, concave)]
+    optima = [ascend(likelihood.objective, start) for start in starts]
+    best = best_of(optima)
+    others = _other_maxima(optima, best)
     return Model(
-        study,
+        likelihood,
         basis,
-        objective,
-        summit,
-        separation,
-        starts,
-        random,
-        fixed_loglik,
-        several,
-        bool(top.at_edge[0]),
+        best,
+        find_separation(rows, best.x),
+        starts=[*starts[:_KEPT_STARTS], *others],
+        several=bool(others),
+        at_edge=bool(top.at_edge[0]),
+        independent=best,
     )
 
 
@@ -55,23 +58,80 @@ def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:
     """The best single rate; and where there may be several maxima, others around it."""
     constant = matrix.mean(axis=0)
     yield level * constant
-    if not concave:
-        yield from ((level + shift) * constant for shift in (-2, 2))
+    if concave:
+        return
+    yield from ((level + shift) * constant for shift in (-2, 2))
+    if 1 < len(constant) <= _MANY_COLUMNS:
         generator = np.random.default_rng(0)
         for reach in _REACHES_FOR_FEW if len(matrix) <= _FEW_ROWS else _REACHES:
             shift = generator.normal(size=len(constant))
             yield level * constant + reach * shift / max(np.abs(matrix @ shift).max(), 1e-300)
 
 
-def _best_marginal(study: Study, starts: list[Floats]) -> tuple[Objective, Summit, bool]:
-    """Double the nodes until doubling them again leaves the maximum's height as it is."""
-    for fineness in (1, 2, 4):
-        objective = marginal(study, fineness)
-        summit, several = highest(objective, starts)
-        error = abs(marginal(study, 2 * fineness).evaluate(summit.x).value - summit.point.value)
-        if abs(summit.x[-1]) > _LARGEST_SD:
-            break
-        if error < _QUADRATURE_ERROR:
-            return objective, summit, several
-        starts = [summit.x]
-    return objective, summit._replace(converged=False), several
+def _other_maxima(optima: list[Optimum], best: Optimum) -> list[Floats]:
+    """One for each height that is near enough to the best to matter."""
+    return list(
+        {
+            round(each.value, 2): each.x
+            for each in optima
+            if each.converged and 1e-3 < best.value - each.value < DEPTH
+        }.values()
+    )
+
+
+def add_clusters(
+    fixed: Model, form: Form, assumed: tuple[float, ...] = (), about_mean: bool = False
+) -> Model:
+    """The same model with rates that vary between its rows' clusters. See `SpreadBlock`."""
+    rows = fixed.rows
+    # Where an estimate is infinite, the data have their shape nearer to the start.
+    free = fixed.likelihood.padded(fixed.separation.free.T)
+    pilot = fixed.optimum.x - (fixed.optimum.x - fixed.starts[0]) @ free.T @ free
+    marginal = Marginal(rows, form, pilot)
+    spread = SpreadBlock.of(form, len(rows.clusters), marginal.centre(pilot), assumed, about_mean)
+    likelihood = Likelihood(rows, spread, marginal)
+    starts = [likelihood.with_spreads(x, _FIRST_SPREAD) for x in [pilot, *fixed.starts[1:3]]]
+    alike = likelihood.with_spreads(fixed.optimum.x, 0)
+    model = replace(
+        fixed,
+        likelihood=likelihood,
+        optimum=Optimum(alike, likelihood.evaluate(alike), fixed.optimum.converged),
+        starts=starts,
+    )
+    if fixed.at_edge:
+        return replace(model, spread_unknown=not assumed)
+
+    first = starts[0] if about_mean else likelihood.with_spreads(fixed.optimum.x, _FIRST_SPREAD)
+    optima = [ascend(likelihood.objective, first)]
+    others = replace(model, optimum=optima[0]).rivals(first, narrow=False)
+    optima += [ascend(likelihood.objective, start) for start in others]
+    best = best_of(optima)
+    if abs(best.value - fixed.loglik) < _NO_GAIN or (best.value < fixed.loglik and not assumed):
+        if not assumed:
+            return replace(model, spread_unknown=_fits_a_wide_spread(model))
+        if free.size:
+            return model
+    several = bool(_other_maxima(optima, best)) and len(fixed.starts) > 1 and not about_mean
+    model = replace(model, optimum=best, several=several)
+    if about_mean:
+        # A mean at a boundary would have done no better than independent pools.
+        separation = Separation.none(rows)
+        # Where some clusters are saturated and the rest empty, an amount's mean runs off.
+        unbounded = form.link.hidden.limit > 1 and best.x[0] > marginal.resolution.high + FLAT
+    else:
+        sd = float(np.linalg.norm(likelihood.spreads_at(best.x)))
+        separation = find_separation(rows, best.x, sd)
+        # With no finite sd, a typical cluster has no finite coefficients.
+        unbounded = model.spread_at_limit
+    best = best._replace(converged=best.converged and not unbounded)
+    return replace(model, optimum=best, separation=separation)
+
+
+def _fits_a_wide_spread(model: Model) -> bool:
+    """If it does as well as none, the likelihood is a ridge, and no point on it is an estimate."""
+    likelihood = model.likelihood
+    if model.spread_is_sharp:
+        return False
+    held = np.eye(likelihood.size)[likelihood.spreads]
+    start = likelihood.with_spreads(model.optimum.x, 2.0)
+    return ascend_within(likelihood.objective, start, held, 1e-7).value > model.loglik - 1e-4

@@ -1,5 +1,6 @@
 """What was recorded for the rows of a model matrix: whole pools, or members of pools."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -9,27 +10,35 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats, Ints, run_starts
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.model.hidden import Hidden
-from coarsefit.model.members import Members, alarm_probabilities
+from coarsefit.model.hidden import Hidden, Terms
+from coarsefit.model.members import Members, report_probabilities
 from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
+from coarsefit.model.rules import Threshold
 from coarsefit.model.special import log_one_minus_exp
+
+# Values to use in the place of a rule's own accuracies, by the names of their options.
+Accuracy = Mapping[str, Floats]
 
 
 class RowTerms(NamedTuple):
     """The log-likelihood with derivatives in each row's log intensity. Rows are the last axis.
 
-    Members are tied by their pool's report, which adds bond * tie tie' to the pool's Hessian.
+    A pool's report couples its members, which adds coupling * loading loading' to its Hessian.
     """
 
     value: Floats  # For each pool.
     slope: Floats
     curvature: Floats
-    bond: Floats | None = None  # For each pool.
-    tie: Floats | None = None
+    coupling: Floats | None = None  # For each pool.
+    loading: Floats | None = None
 
 
 class Outcomes(Protocol):
+    @property
+    def rule(self) -> Rule:
+        """The rule of the pools' own reports."""
+
     @property
     def starts(self) -> Ints:
         """The row at which each pool begins."""
@@ -44,7 +53,8 @@ class Outcomes(Protocol):
     def cells(self, group: Ints, groups: int) -> Cells:
         """The histogram, given each row's group. A pool goes where its first member does."""
 
-    def terms(self, log_intensity: Floats) -> RowTerms: ...
+    def terms(self, log_intensity: Floats, accuracy: Accuracy | None = None) -> RowTerms:
+        """The accuracies broadcast against the log intensities."""
 
     def information(self, log_intensity: Floats) -> Floats | None:
         """Each row's expected information, where rows are independent."""
@@ -89,11 +99,36 @@ class PoolOutcomes:
             groups=groups,
         )
 
-    def terms(self, log_intensity: Floats) -> RowTerms:
+    def terms(self, log_intensity: Floats, accuracy: Accuracy | None = None) -> RowTerms:
         value, slope, curvature = (
-            self.pools * term for term in self._probabilities.terms(log_intensity)
+            self._terms_at_accuracy(log_intensity, accuracy)
+            if accuracy
+            else self._probabilities.terms(log_intensity)
         )
-        return RowTerms(value, slope, curvature)
+        return RowTerms(self.pools * value, self.pools * slope, self.pools * curvature)
+
+    def _terms_at_accuracy(self, log_intensity: Floats, accuracy: Accuracy) -> Terms:
+        """P(report) mixes the two reports that a perfect test could give."""
+        assert isinstance(self.rule, Threshold)
+        below, above = (each.terms(log_intensity) for each in self._perfect)
+        if_below, if_above = report_probabilities(self.rule, self.code, accuracy)
+        with np.errstate(divide="ignore"):
+            parts = np.log(if_below) + below.value, np.log(if_above) + above.value
+        value = np.logaddexp(*parts)
+        share = np.exp(parts[1] - value)
+        rest = np.exp(parts[0] - value)
+        curvature = share * above.curvature + rest * below.curvature
+        curvature += share * rest * (above.slope - below.slope) ** 2
+        return Terms(value, share * above.slope + rest * below.slope, curvature)
+
+    @cached_property
+    def _perfect(self) -> list[ReportProbabilities]:
+        assert isinstance(self.rule, Threshold)
+        rule = Threshold(self.rule.hits)
+        return [
+            ReportProbabilities.of(rule, self.hidden, self.size, np.full_like(self.code, code))
+            for code in (0, 1)
+        ]
 
     def information(self, log_intensity: Floats) -> Floats:
         return (
@@ -118,6 +153,10 @@ class MemberOutcomes:
 
     members: Members
 
+    @property
+    def rule(self) -> Rule:
+        return self.members.pool_test
+
     @cached_property
     def starts(self) -> Ints:
         return np.flatnonzero(run_starts(self.members.pool))
@@ -141,14 +180,16 @@ class MemberOutcomes:
     def cells(self, group: Ints, groups: int) -> Cells:
         return self.members.cells(group, groups)
 
-    def terms(self, log_intensity: Floats) -> RowTerms:
-        pool, count = self.members.pool, self.members.copies
-        t = np.exp(
-            np.minimum(log_intensity, 6)
-        )  # Past this a member is positive to the last digit.
+    def terms(self, log_intensity: Floats, accuracy: Accuracy | None = None) -> RowTerms:
+        members = self.members
+        pool, count = members.pool, members.copies
+        # Past this a member is positive to the last digit.
+        t = np.exp(np.minimum(log_intensity, 6))
         with np.errstate(divide="ignore", invalid="ignore"):
-            c, a = alarm_probabilities(self.members.retest_test)[:, self.members.retest]
-            none, some = np.log(alarm_probabilities(self.members.pool_test))[:, self.members.code]
+            c, a = report_probabilities(members.retest_test, members.retest, accuracy, "retest_")
+            none, some = map(
+                np.log, report_probabilities(members.pool_test, members.code, accuracy)
+            )
             if_positive, if_negative = np.log(a) + log_one_minus_exp(-t), np.log(c) - t
             own = np.logaddexp(if_positive, if_negative)
             gap = np.add.reduceat(

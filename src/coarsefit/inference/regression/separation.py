@@ -4,22 +4,32 @@ The optimiser runs along such a direction until the rows that it moves stop resp
 directions that move no other row are then *free*, and the likelihood's supremum lies at their end.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import Floats
+from coarsefit.arrays import Bools, Floats
 from coarsefit.inference.newton import complement
 from coarsefit.inference.regression.basis import leans_on, triangle
-from coarsefit.inference.regression.study import Study
+from coarsefit.inference.regression.rows import ModelRows
 
 _SILENT = 1e-8
 
 
-@dataclass(frozen=True)
-class Separation:
+class Separation(NamedTuple):
     free: Floats  # Orthonormal columns; none without separation.
     outward: Floats  # Each row is above 0 on a free direction that leads to the supremum.
+    silent: Bools  # The rows that have stopped responding.
+
+    @classmethod
+    def none(cls, rows: ModelRows) -> "Separation":
+        silent = np.zeros(len(rows.matrix), dtype=np.bool_)
+        return cls(np.zeros((rows.columns, 0)), np.zeros((0, 0)), silent)
+
+    @property
+    def simple(self) -> bool:
+        """Whether the silent rows can go outward independently, as the levels of a factor can."""
+        return len(self.outward) == len(self.free.T)
 
     def signs(self, contrasts: Floats) -> Floats:
         """0 for a finite contrast, -1 or 1 for an infinite one, NaN where it may be either."""
@@ -29,32 +39,38 @@ class Separation:
             ways, way = np.unique(
                 _unit(contrasts[leaning] @ self.free), axis=0, return_inverse=True
             )
-            rises, falls = np.array([[self._can_be_positive(s * w) for w in ways] for s in (1, -1)])
-            signs[leaning] = np.where(rises == falls, np.nan, np.where(rises, 1.0, -1.0))[
-                way.ravel()
-            ]
+            rises, falls = self._can_be_positive(ways), self._can_be_positive(-ways)
+            found = np.where(rises == falls, np.nan, np.where(rises, 1.0, -1.0))
+            signs[leaning] = found[way.ravel()]
         return signs
 
-    def _can_be_positive(self, way: Floats) -> bool:
+    def _can_be_positive(self, ways: Floats) -> Bools:
+        if self.simple:
+            return np.asarray((ways @ np.linalg.pinv(self.outward) > 1e-6).any(axis=1))
         from scipy.optimize import linprog
 
         above = np.r_[np.ones(len(self.outward)), 0]
-        return bool(
-            linprog(0 * way, -np.r_[self.outward, [way]], -above, bounds=(None, None)).success
+        programs = (
+            linprog(0 * way, -np.r_[self.outward, [way]], -above, bounds=(None, None))
+            for way in ways
         )
+        return np.array([program.success for program in programs])
 
 
-def find_separation(study: Study, coefficients: Floats) -> Separation:
-    silent, columns = study.activity(coefficients) < _SILENT, len(coefficients)
+def find_separation(rows: ModelRows, x: Floats, sd: float = 0.0) -> Separation:
+    """With a random intercept, a row is silent only if it is so in every likely cluster."""
+    shifts = np.linspace(-3 * sd, 3 * sd, 7 if sd else 1, dtype=np.float64)
+    silent = rows.activity(x, shifts) < _SILENT
     if not silent.any():
-        return Separation(np.zeros((columns, 0)), np.zeros((0, 0)))
-    free = complement(triangle(study.matrix, ~silent))
-    side = study.outcomes.sides(study.link.log_intensity(study.matrix @ coefficients))
+        return Separation.none(rows)
+    free = complement(triangle(rows.matrix, ~silent))
+    side = rows.outcomes.sides(rows.link.log_intensity(rows.matrix @ x[: rows.columns]))
     moved = silent & (side != 0)
-    moved[moved] = leans_on(study.matrix[moved], free)
-    return Separation(
-        free, np.unique(_unit(side[moved, None] * study.matrix[moved] @ free), axis=0)
-    )
+    moved[moved] = leans_on(rows.matrix[moved], free)
+    outward = _unit(side[moved, None] * rows.matrix[moved] @ free)
+    # Rounding can leave equal rows a last digit apart.
+    _, distinct = np.unique(np.round(outward, 5), axis=0, return_index=True)
+    return Separation(free, outward[distinct], silent)
 
 
 def _unit(vectors: Floats) -> Floats:
