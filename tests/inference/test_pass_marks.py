@@ -8,7 +8,11 @@ import pytest
 from scipy import stats
 
 import coarsefit as cf
-from tests.support import close
+from coarsefit.inference.design.passing import ThresholdTest
+from coarsefit.inference.design.plans import Plan, Setting
+from coarsefit.inference.methods import choose
+from coarsefit.model.hidden import BINOMIAL
+from tests.support import close, refused
 
 SEED_LOT = "design power --rate 0.0025 --threshold 0.01 --size 100 --power 0.95"
 
@@ -40,6 +44,29 @@ def test_a_seed_lot(run):
     assert "accept with at most 7 positive pools of 18" in text
     assert "wrongly accepting is 3.0%" in text
     assert "wrongly rejecting is 2.9%" in text
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": 100},
+        {"size": 25, "level": 0.99, "sensitivity": 0.9, "specificity": 0.95},
+        {"size": 100, "interval": "lr"},
+        {"amount": 50},
+    ],
+)
+def test_fit_with_a_threshold_passes_at_the_mark_and_fails_past_it(options):
+    best = cf.design.power(rate=0.0025, threshold=0.01, power=0.95, **options).best
+    verdicts = [
+        cf.fit(positives=positives, pools=best.pools, threshold=0.01, **options).below_threshold
+        for positives in (0, best.accept_at_most, best.accept_at_most + 1)
+    ]
+    assert verdicts == [True, True, False]
+
+
+def test_pools_come_in_whole_clusters():
+    best = cf.design.power(rate=0.001, threshold=0.005, size=20, cluster_pools=6).best
+    assert (best.pools, best.clusters) == (84, 14)  # The power stays up from 79 pools.
 
 
 def test_the_plot_is_the_chance_of_passing_by_the_true_rate():
@@ -96,7 +123,7 @@ def test_a_mix_has_no_mark_but_has_the_risks_of_the_real_fit(side, accuracy):
             each = positive(np.array([[0.005], [0.04]]), np.array(sizes), **accuracy)
             chances += stats.binom.pmf(outcome, pools, each).prod(axis=1)
     assert answer.best.accept_at_most is None
-    assert "fit --threshold 0.04" in answer.answer
+    assert ("fit --threshold 0.04" in answer.answer) == (side == "upper")
     assert [1 - answer.best.risk_at_rate, answer.best.risk_at_threshold] == close(
         chances.tolist(), 1e-5
     )
@@ -159,3 +186,29 @@ def test_pools_that_are_nearly_all_positive_get_a_smaller_size(rate, threshold):
 
 def test_pools_that_tell_the_rates_apart_get_no_such_warning():
     assert "nearly every" not in cf.design.power(rate=0.3, threshold=0.01, size=100).answer
+
+
+def test_wide_teeth_are_found_where_there_is_no_mark():
+    best = cf.design.power(rate=0.001, threshold=0.005, size=10, rule="bins:0,1,2+").best
+    setting = Setting(cf.Bins("0,1,2+"), BINOMIAL, choose(side="upper"))
+    test = ThresholdTest(setting, 0.005, above=False)
+    pools = np.arange(60, 240)
+    reached = np.array([test.chance(Plan.of(10, n), 0.001).value >= 0.8 for n in pools])
+    assert (best.first_pools, best.pools) == (pools[reached][0], pools[~reached][-1] + 1)
+
+
+def test_saturated_pools_with_three_reports_get_the_fewest_that_will_do():
+    options = {"rate": 0.12, "threshold": 0.3, "size": 100, "rule": "bins:0,1,2+"}
+    best = cf.design.power(**options).best
+    # One pool with under two successes is all but impossible at the threshold.
+    fewest = np.ceil(np.log(0.2) / stats.binom.logsf(1, 100, 0.12))
+    assert best.pools == fewest
+
+
+def test_a_total_too_large_to_count_is_refused():
+    for ask in (
+        lambda: cf.design.power(rate=1e10, threshold=2e10, amount=1e10, rule="count"),
+        lambda: cf.design.evaluate(rate=1e10, amount=1e10, pools=2, rule="count"),
+    ):
+        with refused("past the limit"):
+            ask()

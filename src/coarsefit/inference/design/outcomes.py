@@ -38,6 +38,7 @@ def listed(
     A `rough` list steps through a wide distribution a few times per standard deviation, which is
     as good for the mean of anything smooth.
     """
+    setting.require_countable(plan.trials, rate)
     lister = _histograms if setting.rule.reports else _totals
     return lister(setting.design(plan), setting.log_intensity(rate), most, rough)
 

@@ -71,6 +71,7 @@ class PassMarks:
         Unless the interval is the exact test's own, that test only tells the fit where to look.
         """
         trials, intensity = self._distribution(size, pools, self.threshold)
+        self.setting.require_countable(trials.max(), self.threshold)
         most = self._family.most(trials)
         with np.errstate(divide="ignore"):
             mean = trials * self._family.rate(np.log(intensity))

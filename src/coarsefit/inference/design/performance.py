@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +84,6 @@ def interval_used(setting: Setting, plan: Plan, rate: float) -> str:
     return str(estimate(sample(setting, plan, rate, 1).cells, setting.method).interval)
 
 
-@lru_cache(maxsize=4)
 def fitted_outcomes(
     setting: Setting, plan: Plan, rate: float, rough: bool = False
 ) -> FittedOutcomes | None:
@@ -108,13 +106,19 @@ def fitted_outcomes(
     return FittedOutcomes(rates, low, high, weight, method, str(fitted.interval))
 
 
+def needs_convolution(setting: Setting, plan: Plan) -> bool:
+    """Whether each outcome's interval takes one, which makes it many times slower."""
+    exact = setting.method.interval in ("exact", "blaker") and not setting.icc
+    return exact and not one_total_decides(setting, plan)
+
+
 def _plan_outcomes(setting: Setting, plan: Plan, rate: float, rough: bool) -> Outcomes:
     """As many outcomes as the setting's interval can be worked out for in about a second."""
     if rough and (few := listed(setting, plan, rate, _FEW)) is not None:
         return few
     # With test errors a limit can jump from one outcome to the next, so none may be passed over.
     rough = rough and setting.rule.error_free
-    if setting.method.interval in ("exact", "blaker") and not one_total_decides(setting, plan):
+    if needs_convolution(setting, plan):
         return outcomes(setting, plan, rate, 4_000, 1_000, rough)
     draws = 10_000 if len(setting.rule.reports) < 20 else 2_000
     return outcomes(setting, plan, rate, 30_000, draws, rough)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from coarsefit.arrays import Floats
+from coarsefit.errors import InputError
 from coarsefit.inference.methods import Method
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL, Hidden
 from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
+
+_LARGEST_TOTAL = 1e15
 
 
 class Plan(NamedTuple):
@@ -110,6 +113,15 @@ class Setting:
             )
             logs += pools * self.chance(code, np.array([size]), log_intensity)
         return logs
+
+    def require_countable(self, trials: float, rate: float) -> None:
+        """Floats hold a total count exactly only so far."""
+        if not self.rule.reports and trials * rate > _LARGEST_TOTAL:
+            raise InputError(
+                f"Such a study would count over {_LARGEST_TOTAL:g} in all, which is past the "
+                f"limit. Give a smaller --{self.hidden.measure}, or fewer --pools.",
+                option=self.hidden.measure,
+            )
 
     def saturation(self, size: float, rate: float) -> float:
         """The probability that a pool holds so many successes that more would change nothing."""

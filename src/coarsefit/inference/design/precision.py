@@ -30,7 +30,8 @@ class Precision:
         """The plan for this size, or the nearest to it, and then plans for other sizes."""
         most_units = max(most // self.cluster_pools, 1)
         own = self._solve(size, most_units)
-        quick = own.performance.method != performance.SIMULATION or bool(self.setting.icc)
+        sampled = own.performance.method == performance.SIMULATION and not self.setting.icc
+        quick = not (sampled or performance.needs_convolution(self.setting, own.plan))
         others = [
             self._solve(other, most_units)
             for other in other_sizes(self.setting, size, self.rates[-1:], nearby=quick)

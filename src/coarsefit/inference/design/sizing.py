@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import Floats
 from coarsefit.inference.design.plans import Setting
 from coarsefit.model.hidden import BINOMIAL
@@ -64,6 +65,8 @@ def neighbours(setting: Setting, size: float) -> list[float]:
         return []
     sizes = setting.tidy_sizes(size * np.array([0.5, 0.75, 1.5, 2]))
     served = setting.hidden.most(sizes) <= setting.rule.most
+    if setting.hidden is BINOMIAL:
+        served &= sizes <= limits.POOL_SIZE
     return [other for other in sizes[served].tolist() if other != size]
 
 

@@ -76,20 +76,22 @@ def power(
     # Power grows with the distance from the threshold, so a range is worst at its nearer end.
     nearest = rates[-1] if bound == "upper" else rates[0]
     goal = target(power, "power")
-    test = Power(assumed.setting, nearest, limit, bound == "lower", goal, assumed.pools_per_cluster)
+    question = Power(
+        assumed.setting, nearest, limit, bound == "lower", goal, assumed.pools_per_cluster
+    )
     span = None
     if pools is None:
-        found = test.fewest_pools(assumed.one_size(own), count_pools(max_pools, "max-pools"))
+        found = question.fewest_pools(assumed.one_size(own), count_pools(max_pools, "max-pools"))
     elif own is None:
         span = assumed.span(max_size, max_amount)
-        found = test.smallest_sizes(assumed.plan(span[1], count_pools(pools)).total, span)
+        found = question.smallest_sizes(assumed.plan(span[1], count_pools(pools)).total, span)
     else:
-        found = [test.assess(assumed.plan(own, pools))]
+        found = [question.assess(assumed.plan(own, pools))]
     return answer(
         assumed,
         found,
-        sentences.power(assumed.phrases, test, found, sought=pools is None or own is None),
-        partial(_charts, assumed.phrases, test, found[0], span),
+        sentences.power(assumed.phrases, question, found, sought=pools is None or own is None),
+        partial(_charts, assumed.phrases, question, found[0], span),
         threshold=limit * assumed.per,
     )
 
@@ -109,13 +111,15 @@ def _bound(rates: Sequence[float], threshold: float, side: str | None) -> str:
 
 
 def _charts(
-    say: Phrases, test: Power, best: PowerCandidate, span: tuple[float, float] | None
+    say: Phrases, question: Power, best: PowerCandidate, span: tuple[float, float] | None
 ) -> list[Chart]:
     """The chance of passing, over the power by the pools; or by the size, if that was sought."""
     plan = best.plan
-    passing = charts.passing_by_rate(say, test.threshold, best, test.operating_characteristic(plan))
+    passing = charts.passing_by_rate(
+        say, question.threshold, best, question.operating_characteristic(plan)
+    )
     if span is None:
-        name, place, line = "pools", float(plan.total), test.by_pools(plan)
+        name, place, line = "pools", float(plan.total), question.by_pools(plan)
     else:
-        name, place, line = f"pool {say.measure}", plan.sizes[0], test.by_size(plan, span[1])
-    return [passing, charts.power_by(name, place, best, test.target, line)]
+        name, place, line = f"pool {say.measure}", plan.sizes[0], question.by_size(plan, span[1])
+    return [passing, charts.power_by(name, place, best, question.target, line)]

@@ -27,7 +27,7 @@ class Phrases:
         """The guess, or the range."""
         if len(self.rates) == 1:
             return f"at a rate of {self.rate(self.rates[0])}"
-        lowest = numbers.short(self.rates[0] * self.per, 6)
+        lowest = _typed(self.rates[0] * self.per)
         return f"at rates from {lowest} to {self.rate(self.rates[-1])}"
 
     def with_unit(self, text: str) -> str:
@@ -35,7 +35,8 @@ class Phrases:
 
     def rate(self, rate: float) -> str:
         """A rate that was typed, or one within a range that was."""
-        return self.with_unit(numbers.short(rate * self.per, 6))
+        within = rate in self.rates[1:-1]
+        return self.with_unit(_typed(rate * self.per, 3 if within else 6))
 
     def figure(self, value: float) -> str:
         """An error or a width, which is in the rate's units."""
@@ -48,13 +49,17 @@ class Phrases:
     def plan(self, plan: Plan) -> str:
         measure = "" if self.setting.hidden is BINOMIAL else "amount "
         parts = [
-            f"{counted(pools, 'pool')} of {measure}{numbers.short(size, 6)}"
+            f"{counted(pools, 'pool')} of {measure}{_typed(size)}"
             for size, pools in zip(plan.sizes, plan.pools, strict=True)
         ]
         text = " plus ".join(parts)
         if plan.cluster_pools == 1:
             return text
         return f"{text} (in {counted(plan.clusters, 'cluster')} of {plan.cluster_pools})"
+
+
+def _typed(value: float, digits: int = 6) -> str:
+    return numbers.short(value, digits) if 1e-6 <= value < 1e13 else f"{value:.{digits}g}"
 
 
 def counted(number: float, noun: str) -> str:

@@ -128,30 +128,33 @@ def _saturation(say: Phrases, found: Sequence[Candidate], rate: float) -> str:
     return f"{text}: {say.plan(min(better, key=lambda plan: plan.total))} would do."
 
 
-def power(say: Phrases, test: Power, found: Sequence[PowerCandidate], sought: bool) -> list[str]:
+def power(
+    say: Phrases, question: Power, found: Sequence[PowerCandidate], sought: bool
+) -> list[str]:
     best = found[0]
     plan = say.plan(best.plan)
     chance = say.chance(best.power)
-    claim = (
-        f"show with {_interval(say, best)} that the rate is {'above' if test.above else 'below'} "
-        f"{say.rate(test.threshold)}"
-    )
+    side = "above" if question.above else "below"
+    threshold = say.rate(question.threshold)
+    claim = f"show with {_interval(say, best)} that the rate is {side} {threshold}"
     if not best.reached:
         text = (
-            f"A power of {typed_percent(test.target)} to {claim} is out of reach. The nearest is "
-            f"{plan}, with {chance}."
+            f"A power of {typed_percent(question.target)} to {claim} is out of reach. The "
+            f"nearest is {plan}, with {chance}."
         )
     elif sought:
         text = f"Use {plan} to {claim}: the power is {chance}."
     else:
         text = f"To {claim}, the power of {plan} is {chance}."
-    warning = _saturation(say, found if best.first_pools is not None else [best], test.lower_rate)
+    warning = _saturation(
+        say, found if best.first_pools is not None else [best], question.lower_rate
+    )
     if not best.reached:
-        return [text + (warning or " These pools tell too little about a gap this small.")]
+        return [text + (warning or " These pools tell too little to separate the two rates.")]
     return [
-        f"{text} {_pass_mark(say, test, best)}{warning}",
-        _risks(say, test, best),
-        *_dips(test, best),
+        f"{text} {_pass_mark(say, question, best)}{warning}",
+        _risks(say, question, best),
+        *_dips(question, best),
     ]
 
 
@@ -164,17 +167,25 @@ def _interval(say: Phrases, best: PowerCandidate) -> str:
     return f"{name} {level}" if name.startswith("Blaker") else f"the {name} {level}"
 
 
-def _pass_mark(say: Phrases, test: Power, best: PowerCandidate) -> str:
-    if not test.has_pass_mark(best.plan):
+def _pass_mark(say: Phrases, question: Power, best: PowerCandidate) -> str:
+    if not question.test.has_pass_mark(best.plan):
         return (
-            "No one count decides such a study, so judge its results with "
-            f"`fit --threshold {test.threshold:.10g}`."
+            f"No one count decides such a study, so judge its results with {_judge(say, question)}."
         )
-    mark = best.reject_at_least if test.above else best.accept_at_most
+    mark = best.reject_at_least if question.above else best.accept_at_most
     if math.isnan(mark):
         return "No result of these pools could show it."
-    total = _total(say, mark, best.plan.total, "at least" if test.above else "at most")
-    return f"It is shown by {total}." if test.above else f"Then accept with {total}."
+    total = _total(say, mark, best.plan.total, "at least" if question.above else "at most")
+    return f"It is shown by {total}." if question.above else f"Then accept with {total}."
+
+
+def _judge(say: Phrases, question: Power) -> str:
+    """The command whose limit the plan is for."""
+    side = say.setting.method.confidence.side
+    fit = "fit --cluster COLUMN" if say.setting.icc else "fit"
+    if side == "upper":
+        return f"`{fit} --threshold {question.threshold:.10g}`"
+    return f"the interval of `{fit}`" if side == "both" else f"`{fit} --side lower`"
 
 
 def _total(say: Phrases, mark: float, pools: int, bound: str) -> str:
@@ -189,10 +200,10 @@ def _total(say: Phrases, mark: float, pools: int, bound: str) -> str:
     return f"{bound} {counted(mark, 'pool')} of {pools:,} reporting {rule.report(order[-1])}"
 
 
-def _risks(say: Phrases, test: Power, best: PowerCandidate) -> str:
+def _risks(say: Phrases, question: Power, best: PowerCandidate) -> str:
     wrongly, missing = (
         ("wrongly showing it above", "failing to show that")
-        if test.above
+        if question.above
         else ("wrongly accepting", "wrongly rejecting")
     )
     return (
@@ -202,12 +213,13 @@ def _risks(say: Phrases, test: Power, best: PowerCandidate) -> str:
     )
 
 
-def _dips(test: Power, best: PowerCandidate) -> list[str]:
+def _dips(question: Power, best: PowerCandidate) -> list[str]:
     if best.first_pools is None or not best.first_pools < best.plan.total:
         return []
     return [
-        f"Power first reaches {typed_percent(test.target)} at {counted(best.first_pools, 'pool')} "
-        f"but dips below it again; from {best.plan.total:,} it stays above."
+        f"Power first reaches {typed_percent(question.target)} at "
+        f"{counted(best.first_pools, 'pool')} but dips below it again; from {best.plan.total:,} it "
+        "stays above."
     ]
 
 
