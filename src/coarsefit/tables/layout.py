@@ -11,7 +11,7 @@ from coarsefit.model.reports import Origin
 from coarsefit.model.rule import Rule
 from coarsefit.options import declared, several
 from coarsefit.tables.commands import storable
-from coarsefit.tables.options import PoolOptions
+from coarsefit.tables.pool_options import PoolOptions
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.rule_files import choose_rule
 from coarsefit.tables.scans.headers import matches
