@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import coarsefit as cf
+from benchmarks.coverage import Design
+from coarsefit.inference.intervals.convolution import Sums, convolve
 from tests.support import close
 
 
@@ -107,3 +109,106 @@ def test_a_limit_that_the_test_errors_squeeze_is_flagged():
     }
     assert "limit-too-tight" in cf.fit(pools=145, **options).notes
     assert cf.fit(pools=20, **options).notes == ()
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        Design("20x50"),
+        Design("1x2+1x9+1x20+1x35+2x50"),
+        Design("3x0.1+3x0.01+3x0.001", "amount"),
+        Design("3x5+2x20", edges=(1, 3)),
+        Design("4x10+4x30", edges=(3,)),
+        Design("150x10", specificity=0.98),
+        Design("2x1+6x10+6x50", sensitivity=0.9, specificity=0.9),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("side", ["both", "upper", "lower"])
+def test_the_default_covers_at_every_rate_and_holds_the_estimate(design, side):
+    fits = cf.fit(design.reports, side=side).to_polars()
+    rate, low, high = (fits[name].to_numpy() for name in ("rate", "low", "high"))
+    assert 0.95 - 1e-9 <= design.worst_coverage(low, high) < 0.9521
+    assert ((low <= rate) & (rate <= high) & (low < high)).all()
+
+
+def test_the_default_is_hardly_wider_than_the_likelihood_ratio():
+    design = Design("8x5+8x20")
+    lr = design.mean_width(*design.limits(interval="lr"))
+    assert design.mean_width(*design.limits()) < 1.02 * lr
+
+
+def test_an_upper_bound_covers_where_the_likelihood_ratio_does_not():
+    design = Design("100x10")
+    default, lr = (
+        design.coverage(*design.limits(side="upper", interval=name), np.array([0.00366]))[0]
+        for name in (None, "lr")
+    )
+    assert default >= 0.95
+    assert lr == close(0.879, 2e-3)
+
+
+def test_equal_sizes_match_bingroup2():
+    # binGroup2 1.3.1: propCI(x = 3, m = 7, n = 24, ci.method = "CP"), and "Blaker", which it
+    # finds in steps of 0.0001 in the share of positive pools.
+    pools = {"positives": 3, "size": 7, "pools": 24}
+    exact = cf.fit(**pools, interval="exact")
+    assert [exact.low, exact.high] == close([0.0038380993, 0.0543240826], 1e-7)
+    default = cf.fit(**pools)
+    assert [default.low, default.high] == close([0.005055947, 0.051297397], 0, 2e-5)
+
+
+@pytest.mark.parametrize("pools", [1, 40, 10**6, 10**14])
+def test_no_positives_give_the_closed_form_bound_in_a_group_of_any_size(pools):
+    fit = cf.fit(positives=[0, 0, 0], pools=pools, size=[1, 7, 50], side="upper")
+    assert fit.high == close(-np.expm1(np.log(0.05) / (58 * pools)))
+    assert '"interval": "exact"' in fit.to_json()
+
+
+def test_a_huge_group_with_few_positives_gets_garwoods_limits():
+    fit = cf.fit(positives=[3, 2], pools=10**10, size=[5, 6], interval="exact")
+    garwood = stats.gamma.ppf([0.025, 0.975], [5, 6]) / (11 * 10**10)
+    assert [fit.low, fit.high] == close(garwood, 1e-7)
+
+
+def test_only_the_groups_with_no_exact_interval_fall_back_and_are_named():
+    frame = pl.DataFrame(
+        {"g": list("aabb"), "size": [5, 6] * 2, "n": 10**10, "y": [3, 2, 10**9, 10**9]}
+    )
+    options = {"positives": "y", "pools": "n", "by": "g"}
+    fits = cf.fit(frame, **options)
+    assert [fit.notes for fit in fits] == [(), ("lr-used",)]
+    assert fits["b"].high == close(cf.fit(frame, interval="lr", **options)["b"].high)
+
+
+def test_reports_with_no_order_get_the_likelihood_ratio_by_name():
+    rule = cf.Routing({"00": "none", "01": "one", "10": "none", "11": "none"})
+    reports = cf.Reports({"none": 5, "one": 1}, rule=rule)
+    assert cf.fit(reports).to_json() == cf.fit(reports, interval="lr").to_json()
+
+
+@pytest.mark.parametrize("side", ["both", "upper"])
+def test_false_alarms_never_squeeze_the_default(side):
+    design = Design("400x10", specificity=0.95)
+    _, high = design.limits(side=side)
+    assert (np.diff(high) >= -1e-12).all()
+    assert high[0] == close(1 - 0.05 ** (1 / 4000))
+    assert "widened" in cf.fit(positives=0, pools=400, size=10, specificity=0.95, side=side).notes
+
+
+def test_one_small_pool_does_not_let_in_far_off_rates():
+    pools = {"positives": [1, 12], "pools": [1, 29], "size": [2, 50]}
+    test = {"sensitivity": 0.95, "specificity": 0.99}
+    assert cf.fit(**pools, **test).high < 1.2 * cf.fit(**pools, **test, interval="lr").high
+
+
+@pytest.mark.parametrize("pools", [[1, 3, 2], [300, 40, 500]])
+def test_the_convolution_matches_adding_one_pool_at_a_time(pools):
+    weights = np.array([[0, 0, 0], [3, 4, 1], [5, 9, 8]])
+    probability = np.array([[0.7, 0.1, 0.5], [0.2, 0.1, 0.3], [0.1, 0.8, 0.2]])
+    mass = np.ones(1)
+    for stratum in np.repeat(range(3), pools):
+        mass = np.convolve(mass, np.bincount(weights[:, stratum], probability[:, stratum]))
+    law = convolve(Sums(np.array([0, 3]), np.array(pools, dtype=float), weights), probability)
+    values = np.arange(len(mass)) - law.origin @ pools
+    assert law.below(values + 1) == close(np.cumsum(mass), 0, 1e-11)

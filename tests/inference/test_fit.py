@@ -93,7 +93,7 @@ def test_the_search_finds_the_highest_of_several_maxima():
             (size, generator.choice(["positive", "negative"]))
             for size in generator.choice([1, 2, 50], 12).tolist()
         ]
-        fit = cf.fit(as_reports("imperfect", rows))
+        fit = cf.fit(as_reports("imperfect", rows), interval="lr")
         assert fit.loglik >= plain_loglik("imperfect", rows, GRID).max() - 1e-9
         several += "several-maxima" in fit.notes
     assert several > 30
@@ -166,9 +166,11 @@ def test_poor_fit_marks_only_gross_contradictions():
     assert sum("poor-fit" in fit.notes for fit in honest) <= 5
 
 
-def test_naming_a_presets_own_interval_keeps_its_rule_for_no_positives():
-    fit = cf.fit(positives=0, pools=40, size=50, like="pooledinfrate", interval="skew-score")
-    assert fit.high == close(Z**2 / (2000 + Z**2))
+@pytest.mark.parametrize("interval", ["skew-score", "score", "lr-plain"])
+def test_naming_a_presets_own_interval_keeps_its_rule_for_no_positives(interval):
+    # PooledInfRate 1.6: pIR(ci.method = ...), on 40 negative pools of 50.
+    fit = cf.fit(positives=0, pools=40, size=50, like="pooledinfrate", interval=interval)
+    assert fit.high == close(0.0019170473, 1e-7)
 
 
 def test_a_table_rule_prints_no_numpy_warnings():

@@ -86,9 +86,12 @@ def _score(cells: Cells, groups: Ints) -> Equations:
 def _one_turn(cells: Cells, zero: Floats, limit: Floats) -> _Turns:
     """A boundary at which every band is certain cannot be beaten. Otherwise the peak is inside."""
     inside = np.flatnonzero((zero == -np.inf) & (limit == -np.inf))
-    least = cells.total(cells.probabilities.layers.low[0])[inside] / cells.total(cells.size)[inside]
+    least = cells.probabilities.layers.low[0]
+    # A pool that may hold more than its least count is taken to have been searched half way.
+    searched = np.where(cells.probabilities.layers.high[0] > least, cells.size / 2, cells.size)
+    start = np.log(cells.total(least)[inside] / cells.total(searched)[inside])
     far = np.full(len(inside), np.inf)
-    return _Turns(inside, -far, far, np.log(least) + 0.1, zero > -np.inf, limit > -np.inf)
+    return _Turns(inside, -far, far, start, zero > -np.inf, limit > -np.inf)
 
 
 def _tile_measure(reach: float, cells: Cells, log_intensity: Floats) -> tuple[Floats, ...]:

@@ -23,6 +23,7 @@ class Method:
     confidence: Confidence = field(default_factory=Confidence)
     if_all_negative: tuple[str, Interval] | None = None
     if_unpooled: tuple[str, Interval] | None = None
+    also_with: tuple[str, ...] = ()  # Other intervals with which a preset's tool does the same.
 
     @property
     def interval(self) -> str:
@@ -55,6 +56,7 @@ PRESETS: Mapping[str, Method] = {
         "skew-score",
         if_all_negative=("wilson-on-trials", _wilson_on_trials),
         if_unpooled=("score-used", score),
+        also_with=("score", "lr-plain"),
     ),
     "cdc-excel": Method("gart", "skew-score", if_all_negative=("score-used", score)),
     "pooltestr": Method("mle", "lr-plain"),
@@ -75,9 +77,11 @@ def choose(
     if like is not None:
         require_choice("like", like, PRESETS)
         method = PRESETS[like]
-    if interval is not None and interval != method.named_interval:
+    if interval is not None:
         require_choice("interval", interval, INTERVALS)
-        method = Method(method.estimator, interval)
+        if interval not in (method.named_interval, *method.also_with):
+            method = Method(method.estimator)
+        method = replace(method, named_interval=interval)
     if estimator is not None:
         require_choice("estimator", estimator, ESTIMATORS)
         method = replace(method, estimator=estimator)

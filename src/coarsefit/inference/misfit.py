@@ -6,10 +6,12 @@ likelihood ratios is an e-value, so by Markov's inequality a true model reaches 
 in ODDS times, whatever the design. In practice it does so far less often.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import gammaln
 
-from coarsefit.arrays import Bools, Floats, sum_by
+from coarsefit.arrays import Bools, Floats, Ints, rank, sum_by
 from coarsefit.inference.maximum import maximum_loglik
 from coarsefit.model.cells import Cells
 from coarsefit.model.members import tests_of
@@ -47,15 +49,43 @@ def _poor_fit(cells: Cells, loglik: Floats, at_boundary: Bools) -> Bools:
     """
     if not cells.rule.complete:
         return np.zeros(cells.groups, dtype=np.bool_)
-    together = cells.retally(size=np.ones_like(cells.size))
-    rival = np.logaddexp(_learning_loglik(cells), _learning_loglik(together)) - np.log(2)
+    apart = _learning_loglik(cells, cells.strata.group, cells.strata.pools)
+    together = _learning_loglik(_sizes_together(cells), np.arange(cells.groups), cells.total())
+    rival = np.logaddexp(apart, together) - np.log(2)
     needed = np.maximum(np.log(ODDS), np.where(at_boundary, 0, -_GROSS * loglik))
     return np.asarray(rival - loglik > needed)
 
 
-def _learning_loglik(cells: Cells) -> Floats:
-    """The log-probability of the reports under a Polya urn of weight 1 for each size."""
-    reports, count = len(cells.rule.reports), cells.code.astype(np.float64)
-    prior = 1 / reports if reports else 1 / ((count + 1) * (count + 2))
-    drawn = sum_by(cells.group, gammaln(cells.pools + prior) - gammaln(prior), cells.groups)
-    return drawn - sum_by(cells.strata.group, gammaln(cells.strata.pools + 1), cells.groups)
+def _sizes_together(cells: Cells) -> Cells:
+    """Each group's histogram of reports, whatever the pools' sizes."""
+    code, codes = rank(cells.code, int(cells.code.max(initial=0)) + 1)
+    place, count = rank(cells.group * codes + code, cells.groups * codes)
+    example = np.empty(count, dtype=np.int64)
+    example[place] = np.arange(len(place))
+    return replace(
+        cells,
+        group=cells.group[example],
+        size=np.ones(count),
+        code=cells.code[example],
+        pools=sum_by(place, cells.pools, count),
+    )
+
+
+def _learning_loglik(cells: Cells, urn_group: Ints, urn_pools: Floats) -> Floats:
+    """The log-probability of the reports under Polya urns that each begin with a weight of 1."""
+    if cells.rule.reports:
+        drawn = _log_rising(1 / len(cells.rule.reports), cells.pools)
+    else:
+        prior = 1 / ((cells.code + 1.0) * (cells.code + 2.0))
+        drawn = gammaln(cells.pools + prior) - gammaln(prior)
+    draws = sum_by(urn_group, _log_rising(1, urn_pools), cells.groups)
+    return sum_by(cells.group, drawn, cells.groups) - draws
+
+
+def _log_rising(first: float, terms: Floats) -> Floats:
+    """log(first (first + 1) ...), with so many terms. Small numbers of them are looked up."""
+    most = terms.max(initial=0)
+    if most < len(terms):
+        table = gammaln(np.arange(most + 1) + first) - gammaln(first)
+        return np.asarray(table[terms.astype(np.int64)])
+    return np.asarray(gammaln(terms + first) - gammaln(first))

@@ -12,7 +12,7 @@ Evaluate = Callable[[Floats], tuple[Floats, Floats | None]]
 Equations = Callable[[Ints], Evaluate]
 
 FARTHEST = 300.0
-_NEWTON_TOLERANCE = 1e-9  # The error left by a Newton step is about its square.
+_NEWTON_TOLERANCE = 5e-8  # The error left by a Newton step is about its square.
 _BRACKET_TOLERANCE = 1e-13
 _MOST_STEPS = 400
 

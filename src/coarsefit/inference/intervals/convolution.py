@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log1p
 
-from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, members, rank, sum_by
+from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, sum_by
 
 _NEGLECTED = 30  # A window, or a dropped frequency, leaves out a probability of exp(-30).
+_UNREACHABLE = 1e-20  # A report that is expected this seldom in a stratum is ignored.
 _SHORT = 256  # Up to this length of a window, looking for frequencies to drop saves no time.
 _FEW_POOLS = 8  # Up to so many pools of a size, multiplying is quicker than taking a power.
 
@@ -32,8 +33,9 @@ class Sums:
 
     def take(self, rows: Ints) -> tuple["Sums", Ints]:
         """The chosen sums, and the places that their strata had."""
-        strata, _ = members(self.starts, rows)
-        starts = np.r_[0, np.cumsum(np.diff(self.starts)[rows])]
+        counts = self.starts[rows + 1] - self.starts[rows]
+        starts = np.concatenate([[0], np.cumsum(counts)])
+        strata = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], counts)
         return Sums(starts, self.pools[strata], self.weights.take(strata, axis=1)), strata
 
     def total(self, per_pool: Floats | Ints | float) -> Floats:
@@ -49,13 +51,14 @@ class Distributions:
 
     origin: Ints  # For each stratum. It keeps the digits of a sum over very many pools.
     first: Floats  # The lowest value in each window.
-    starts: Ints
-    cumulative: Floats  # From starts[i] on: P(sum < first), P(sum < first + 1), and so on.
+    length: Ints
+    start: Ints
+    cumulative: Floats  # From start[i] on: P(sum < first), P(sum < first + 1), and so on.
 
     def below(self, value: Floats) -> Floats:
         """P(sum < value)."""
-        place = np.clip(value - self.first, 0, np.diff(self.starts) - 1).astype(np.int64)
-        return np.asarray(np.clip(self.cumulative[self.starts[:-1] + place], 0, 1))
+        place = np.minimum(np.maximum(value - self.first, 0), self.length).astype(np.int64)
+        return np.asarray(np.minimum(np.maximum(self.cumulative[self.start + place], 0), 1))
 
 
 def half_window(variance: Floats, jump: Floats) -> Floats:
@@ -75,8 +78,9 @@ def convolve(sums: Sums, probability: Floats) -> Distributions:
     centred = Sums(sums.starts, sums.pools, sums.weights - origin)
 
     first, length = _windows(centred, probability)
-    starts = np.r_[0, np.cumsum(length + 1)]
-    cumulative = np.zeros(starts[-1])
+    start = np.empty_like(length)
+    cumulative = np.zeros((length + 1).sum())
+    filled = 0
     factors = np.where(by_power, strata, pools).astype(np.int64)
     shape = (length * 64 + np.frexp(factors)[1]) * 2 + by_power
     for kind in np.unique(shape):
@@ -88,8 +92,11 @@ def convolve(sums: Sums, probability: Floats) -> Distributions:
             mass = _masses(
                 part, probability.take(chosen, axis=1), first[rows], size, by_power[rows[0]]
             )
-            cumulative[starts[rows, None] + np.arange(1, size + 1)] = np.cumsum(mass, axis=1)
-    return Distributions(origin, first, starts, cumulative)
+            start[rows] = filled + (size + 1) * np.arange(len(rows))
+            table = cumulative[filled : filled + (size + 1) * len(rows)].reshape(len(rows), -1)
+            np.cumsum(mass, axis=1, out=table[:, 1:])
+            filled += table.size
+    return Distributions(origin, first, length, start, cumulative)
 
 
 def _windows(sums: Sums, probability: Floats) -> tuple[Floats, Ints]:
@@ -97,7 +104,7 @@ def _windows(sums: Sums, probability: Floats) -> tuple[Floats, Ints]:
     mean = (probability * sums.weights).sum(axis=0)
     distance = sums.weights - mean
     variance = sums.total((probability * distance**2).sum(axis=0))
-    distance *= probability * sums.pools > 1e-20
+    distance *= probability * sums.pools > _UNREACHABLE
     down = half_window(variance, sums.largest(-distance.min(axis=0)))
     up = half_window(variance, sums.largest(distance.max(axis=0)))
     centre = sums.total(mean)
@@ -114,11 +121,11 @@ def _masses(sums: Sums, probability: Floats, first: Floats, length: int, by_powe
     frequency = _live_frequencies(sums, probability, length)
     turns = np.fft.fftfreq(length)
     roots_less_one = np.expm1(-2j * np.pi * turns)
-    mass, weights, power = _factors(sums, probability, length, bool(by_power))
+    mass, weights, power = _factors(sums, probability, bool(by_power))
     waves = roots_less_one[np.outer(weights, frequency) % length] + (0 if by_power else 1)
 
     product = np.empty((rows, len(frequency)), dtype=np.complex128)
-    step = max(1, BLOCK // (mass.shape[1] * len(frequency)))
+    step = max(1, BLOCK // 2 // (mass.shape[1] * len(frequency)))
     for start in range(0, rows, step):
         part = slice(start, start + step)
         each = (mass[part].reshape(-1, len(weights)) @ waves.view(np.float64)).view(np.complex128)
@@ -135,9 +142,7 @@ def _masses(sums: Sums, probability: Floats, first: Floats, length: int, by_powe
     return np.fft.irfft(spectrum, length)
 
 
-def _factors(
-    sums: Sums, probability: Floats, length: int, by_power: bool
-) -> tuple[Floats, Ints, Floats]:
+def _factors(sums: Sums, probability: Floats, by_power: bool) -> tuple[Floats, Ints, Floats]:
     """Masses with axes (sums, factors, distinct weights); those weights; and the factors' powers.
 
     A factor is a stratum if powers are taken, and otherwise a pool. Spare factors add nothing.
@@ -151,17 +156,21 @@ def _factors(
         np.arange(len(owner)) + (np.arange(shape[0]) * shape[1] - np.cumsum(counts) + counts)[owner]
     )
 
-    wrapped = np.where(probability * sums.pools > 1e-20, sums.weights % length, 0)
-    column, columns = rank(np.r_[wrapped.ravel(), 0], length)
-    weights = np.zeros(columns, dtype=np.int64)
-    weights[column[:-1]] = wrapped.ravel()
-    place = slot * columns + column[:-1].reshape(wrapped.shape).take(stratum, axis=1)
+    weight = sums.weights * (probability * sums.pools > _UNREACHABLE)
+    least = int(weight.min())
+    present = np.bincount((weight - least).ravel(), minlength=1 - least) > 0
+    present[-least] = True
+    weights = np.flatnonzero(present) + least
+    columns = len(weights)
+    column = np.cumsum(present) - 1
+    place = slot * columns + column[weight.take(stratum, axis=1) - least]
     values = probability.take(stratum, axis=1)
     slots = shape[0] * shape[1]
     mass = sum_by(place.ravel(), values.ravel(), slots * columns).reshape(*shape, columns)
-    power = sum_by(slot, sums.pools[stratum], slots).reshape(shape)
-    mass[power == 0, 0] = 1
-    return mass, weights, power
+    mass[np.arange(shape[1]) >= counts[:, None], column[-least]] = 1
+    power = np.zeros(slots)
+    power[slot] = sums.pools if by_power else 1
+    return mass, weights, power.reshape(shape)
 
 
 def _live_frequencies(sums: Sums, probability: Floats, length: int) -> Ints:

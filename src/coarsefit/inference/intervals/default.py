@@ -40,7 +40,7 @@ def default(top: Maximum, confidence: Confidence) -> Limits:
         asked = np.array([[confidence.side != "upper"], [confidence.side != "lower"]])
         moved = ~(sides * limits[:, groups] >= sides * least * (1 - sides * 1e-7)) & asked
         limits[:, groups] = np.where(moved, least, limits[:, groups])
-        widened[groups] = moved.any(axis=0)
+        widened[groups] = moved.any(axis=0) & (not top.cells.rule.error_free)
     return Limits(limits[0], limits[1], {LR_USED: inexact, "widened": widened & top.identified})
 
 

@@ -17,7 +17,12 @@ from coarsefit.errors import InputError
 from coarsefit.inference.confidence import Confidence, Limits
 from coarsefit.inference.intervals.inversion import Search
 from coarsefit.inference.intervals.ratio import log_intensities_within, lr_drop
-from coarsefit.inference.intervals.rounded_score import EXACT_CELLS, RoundedScore, Tails
+from coarsefit.inference.intervals.rounded_score import (
+    EXACT_CELLS,
+    EXACT_REPORTS,
+    RoundedScore,
+    Tails,
+)
 from coarsefit.inference.maximum import Maximum
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
@@ -28,8 +33,9 @@ from coarsefit.model.validity import require_complete
 # `Search.equal_tailed` or `Search.blaker`.
 Test = Callable[[Search, Confidence], Floats]
 
-_TOTAL_TOLERANCE = 1e-14
-_CONVOLUTION_TOLERANCE = 1e-8
+# Of a tail, in normal quantiles.
+_TOTAL_TOLERANCE = 1e-15
+_CONVOLUTION_TOLERANCE = 1e-10
 
 
 class Ends(NamedTuple):
@@ -88,7 +94,7 @@ def exact_ends(top: Maximum, confidence: Confidence, test: Test) -> Ends:
         which, group = np.nonzero(wanted[:, groups])
         if not len(group) or (order is not None and len(order) == 1):
             continue
-        part = cells.take(groups)
+        part = cells if len(groups) == cells.groups else cells.take(groups)
         chosen = (which, groups[group])
         rows = _Rows.of(part, group, sides[which, 0], top.log_intensity[chosen[1]], lr_ends[chosen])
         if order is None or by_total:
@@ -133,7 +139,7 @@ def _kinds_of_group(cells: Cells) -> Iterator[tuple[Ints, Ints | None, bool]]:
         if order is None:
             continue
         by_total = (sizes == 1) & (len(order) == 2)
-        tractable = sizes * len(order) <= EXACT_CELLS
+        tractable = (sizes * len(order) <= EXACT_CELLS) & (len(order) <= EXACT_REPORTS)
         for kind in (True, False):
             groups = np.flatnonzero((reached == edges) & (by_total == kind) & tractable)
             if len(groups):
@@ -154,8 +160,11 @@ class _Rows(NamedTuple):
     def of(cls, cells: Cells, group: Ints, side: Ints, estimate: Floats, lr_end: Floats) -> "_Rows":
         low, high = likelihood.search_range(cells)
         guess = np.where(np.isfinite(lr_end), lr_end, np.where(side < 0, low[group], high[group]))
-        information = likelihood.moments(cells.strata.take(group), guess).information
-        return cls(group, side, estimate, lr_end, guess, np.sqrt(np.fmax(information, 1e-4)))
+        # The root of the likelihood ratio is about 2 at its limit, and moves as the tails do.
+        slope = likelihood.terms(cells.condensed.take(group), guess).slope
+        steepness = np.fmax(np.abs(slope) / 2, 0.01)
+        guess += side * np.minimum(0.25 / steepness**2, 0.25)  # Exact limits lie further out.
+        return cls(group, side, estimate, lr_end, guess, steepness)
 
     def search(self, total: "_Total") -> Search:
         outer: Floats = np.copysign(np.inf, self.side)

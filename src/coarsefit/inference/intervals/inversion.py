@@ -113,16 +113,18 @@ class Search:
         self, gap: Floats, to_jump: Floats, to_alpha: Floats, confidence: Confidence
     ) -> Floats:
         latest = np.empty(len(gap))
+        jump_tolerance = 1000 * self.tolerance
 
         def jump_excess(rows: Ints, log_intensity: Floats) -> Floats:
             tails = self._tails(rows, log_intensity)
             near = tails.near()
             latest[rows] = _sum_excess(near, tails.far(gap[rows]), confidence)
-            return _quantile(near) - _quantile(tails.far(gap[rows] - 1))
+            # Coverage jumps here too, so the solver's error must fall on the safe side.
+            return _quantile(near) - _quantile(tails.far(gap[rows] - 1)) + 10 * jump_tolerance
 
         slope = -2 * self.side * self.steepness
         guess = np.where(np.isfinite(self.outer), self.outer + to_jump / slope, self.guess)
-        end = solve_smooth(jump_excess, self.inner, self.outer, guess, slope, self.tolerance)
+        end = solve_smooth(jump_excess, self.inner, self.outer, guess, slope, jump_tolerance)
 
         # The last point tried was next to the jump, so a sum clearly below alpha stays below it.
         early = np.flatnonzero(latest > -_ROUGH)

@@ -51,9 +51,10 @@ def log_intensities_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, 
     with np.errstate(divide="ignore", invalid="ignore"):
         away = np.sqrt(2 * (land.value[inner] - level[groups]) / -land.curvature[inner])
     from_boundary = np.log(drop / cells.total(cells.size))[groups]
-    start = np.where(
-        np.isfinite(ends[crossing]), ends[crossing] + outward * np.fmin(away, 3), from_boundary
-    )
+    # The second term allows for the skew that a Poisson count's likelihood has.
+    step = outward * np.fmin(away, 3)
+    from_peak = ends[crossing] + step - step**2 / 6
+    start = np.where(np.isfinite(ends[crossing]), from_peak, from_boundary)
 
     def restrict(rows: Ints) -> Evaluate:
         part, target = cells.take(groups[rows]), level[groups[rows]]

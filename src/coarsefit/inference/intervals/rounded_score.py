@@ -21,6 +21,7 @@ from coarsefit.model.probabilities import ReportProbabilities
 # For each row, P(T >= observed + offset) where the flag is set, and elsewhere P(T < that).
 Tails = Callable[[Floats, Bools], Floats]
 
+EXACT_REPORTS = 1_001
 EXACT_CELLS = 100_000
 EXACT_VALUES = 100_000
 EXACT_WORK = 30_000_000
@@ -70,7 +71,8 @@ class Statistics:
         above = np.cumsum(self.probabilities(high)[::-1], axis=0)[-2::-1]
         steps = np.diff(self.sums.weights, axis=0)
         deviation = (steps * np.sqrt(at_most * above)).sum(axis=0)
-        jump = self.sums.largest(self.sums.weights[-1])
+        in_reach = at_most * above * self.sums.pools > 1e-20
+        jump = self.sums.largest((steps * in_reach).sum(axis=0))
         window = np.minimum(
             2 * half_window(self.sums.total(deviation**2), jump),
             self.sums.total(self.sums.weights[-1]),
