@@ -168,7 +168,7 @@ def test_no_positives_give_the_closed_form_bound_in_a_group_of_any_size(pools):
 def test_a_huge_group_with_few_positives_gets_garwoods_limits():
     fit = cf.fit(positives=[3, 2], pools=10**10, size=[5, 6], interval="exact")
     garwood = stats.gamma.ppf([0.025, 0.975], [5, 6]) / (11 * 10**10)
-    assert [fit.low, fit.high] == close(garwood, 1e-7)
+    assert [fit.low, fit.high] == close(garwood.tolist(), 1e-7)
 
 
 def test_only_the_groups_with_no_exact_interval_fall_back_and_are_named():
@@ -211,4 +211,4 @@ def test_the_convolution_matches_adding_one_pool_at_a_time(pools):
         mass = np.convolve(mass, np.bincount(weights[:, stratum], probability[:, stratum]))
     law = convolve(Sums(np.array([0, 3]), np.array(pools, dtype=float), weights), probability)
     values = np.arange(len(mass)) - law.origin @ pools
-    assert law.below(values + 1) == close(np.cumsum(mass), 0, 1e-11)
+    np.testing.assert_allclose(law.below(values + 1), np.cumsum(mass), rtol=0, atol=1e-11)

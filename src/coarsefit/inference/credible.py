@@ -1,5 +1,6 @@
 """The mean, median and credible interval of every group's posterior."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,3 +51,16 @@ def summarize(cells: Cells, prior: Prior, confidence: Confidence, below: float |
         improper[block] = ~found.proper
     mean, median, low, high, probability = values
     return Summary(mean, median, low, high, probability, improper, extended)
+
+
+def densities(cells: Cells, prior: Prior, rates: Sequence[Floats]) -> list[Floats]:
+    """Each group's posterior density of the rate, at its own rising rates."""
+    hidden = cells.hidden
+    found = density(maximise(cells), prior)
+    heights = []
+    for group, each in enumerate(rates):
+        # The ends are taken a little way in, since a density may be infinite there.
+        last = (each[-2] + min(hidden.limit, 3 * each[-1])) / 2
+        log_intensity = hidden.log_intensity(np.clip(each, each[1] / 2, last))
+        heights.append(found.at(group, log_intensity) / hidden.stretch(log_intensity)[0])
+    return heights

@@ -34,6 +34,7 @@ def round_steps(low: float, high: float, steps: int, limit: float) -> Floats:
     rough = (high - low) / steps
     power = int(np.floor(np.log10(rough)))
     step = next(s for s in (1, 2, 5, 10) if s * 10.0**power >= rough * (1 - 1e-9))
-    first, last = np.floor(low / (step * 10.0**power)), np.ceil(high / (step * 10.0**power) - 1e-9)
+    first = np.floor(low / (step * 10.0**power))
+    last = np.ceil(high / (step * 10.0**power) - 1e-9)
     rates = [float(f"{k * step}e{power}") for k in range(int(first), int(last) + 1)]
     return np.unique(np.minimum(rates, limit))

@@ -33,11 +33,13 @@ def firth(top: Maximum) -> Estimate:
 
     path = scoring.trace(cells, equation, 0, 0)
     falls = path.changes[path.state[path.changes] > 0]
-    at_zero, at_limit = path.first & (path.state < 0), path.last & (path.state > 0)
+    at_zero = path.first & (path.state < 0)
+    at_limit = path.last & (path.state > 0)
     roots = sum_by(path.group, at_zero, cells.groups) + sum_by(path.group, at_limit, cells.groups)
     roots += np.bincount(path.group[falls], minlength=cells.groups)
     log_intensity = top.log_intensity.copy()
-    log_intensity[path.group[at_zero]], log_intensity[path.group[at_limit]] = -np.inf, np.inf
+    log_intensity[path.group[at_zero]] = -np.inf
+    log_intensity[path.group[at_limit]] = np.inf
     log_intensity[path.group[falls]] = scoring.crossings(
         cells, equation, path, falls, np.zeros(len(falls))
     )
@@ -48,7 +50,8 @@ def firth(top: Maximum) -> Estimate:
 def gart(top: Maximum) -> Estimate:
     """The MLE less its first-order bias."""
     rate = bias_adjusted(top)
-    undefined, outside = np.isnan(rate), (rate < 0) | (rate > top.cells.hidden.limit)
+    undefined = np.isnan(rate)
+    outside = (rate < 0) | (rate > top.cells.hidden.limit)
     notes = {"gart-undefined": undefined & top.identified, "gart-out-of-range": outside}
     return Estimate(np.where(undefined | outside, top.rate, rate), notes)
 
@@ -67,7 +70,8 @@ def mir(top: Maximum) -> Estimate:
 
 def bias_adjusted(top: Maximum) -> Floats:
     """mle - b(mle), uncut. NaN at a boundary, unless the bias vanishes there."""
-    cells, hidden = top.cells, top.cells.hidden
+    cells = top.cells
+    hidden = top.cells.hidden
     low, _ = likelihood.search_range(cells)
     log_intensity = np.where(top.inside, top.log_intensity, low)
     moments = likelihood.moments(cells, log_intensity)

@@ -1,10 +1,10 @@
 """Every turning point of each group's log-likelihood.
 
 With error-free reports that are ranges of counts, the log-likelihood is concave and has one.
-Otherwise the range is cut into tiles, each with an upper bound (`Chances.envelope`), and a tile is
-split in three until its bound is within TOLERANCE of the best value seen. So no rate beats the
-best turning point by more than TOLERANCE. Lower tiles that could still reach a likelihood-ratio
-interval are split until they are clearly sloped, or hide less than TOLERANCE.
+Otherwise the range is cut into tiles, each with an upper bound (`ReportProbabilities.envelope`),
+and a tile is split in three until its bound is within TOLERANCE of the best value seen. So no rate
+beats the best turning point by more than TOLERANCE. Lower tiles that could still reach a
+likelihood-ratio interval are split until they are clearly sloped, or hide less than TOLERANCE.
 """
 
 from functools import partial
@@ -58,7 +58,8 @@ def survey(cells: Cells, depth: float) -> Landscape:
     value, _, curvature = likelihood.sample(
         cells, turns.group, log_intensity, lambda part, at: part.probabilities.terms(at)
     )
-    every, far = np.arange(cells.groups), np.full(cells.groups, np.inf)
+    every = np.arange(cells.groups)
+    far = np.full(cells.groups, np.inf)
     pieces = (
         (every, turns.group, every),
         (-far, log_intensity, far),
@@ -105,7 +106,8 @@ def _signs(tiles: Floats) -> Floats:
 
 def _unsettled(tiles: Floats, best: Floats, reach: float, depth: float) -> Bools:
     value, slope, below, above, _ = tiles
-    bound, tolerance = np.maximum(below, above), TOLERANCE + 1e-13 * np.abs(best)
+    bound = np.maximum(below, above)
+    tolerance = TOLERANCE + 1e-13 * np.abs(best)
     sloped = np.minimum(below, above) <= value - np.abs(slope) * reach / 2
     hiding = (bound > best - depth) & (bound > value + tolerance) & ~sloped
     return np.asarray((bound > best + tolerance) | hiding)
@@ -130,26 +132,30 @@ def _all_turns(cells: Cells, best: Floats, depth: float) -> _Turns:
     log_intensity = lattice[column]
     while len(group) and reach > 1e-13:
         reach /= 3
-        group, log_intensity = (
-            np.repeat(group, 3),
-            (log_intensity[:, None] + [-2 * reach, 0, 2 * reach]).ravel(),
-        )
+        group = np.repeat(group, 3)
+        log_intensity = (log_intensity[:, None] + [-2 * reach, 0, 2 * reach]).ravel()
         tiles = likelihood.sample(cells, group, log_intensity, partial(_tile_measure, reach))
         seen.append((group, log_intensity, _signs(tiles)))
         best = np.maximum(best, max_by(group, tiles[0], cells.groups))
         split = _unsettled(tiles, best[group], reach, depth)
-        group, log_intensity = group[split], log_intensity[split]
+        group = group[split]
+        log_intensity = log_intensity[split]
     return _sign_changes(cells.groups, *(np.concatenate(part) for part in zip(*seen, strict=True)))
 
 
 def _sign_changes(groups: int, group: Ints, log_intensity: Floats, sign: Floats) -> _Turns:
     order = np.lexsort((log_intensity, group))
     order = order[sign[order] != 0]
-    group, log_intensity, up = group[order], log_intensity[order], sign[order] > 0
+    group = group[order]
+    log_intensity = log_intensity[order]
+    up = sign[order] > 0
     first = run_starts(group)
     last = np.roll(first, -1)
-    at_zero, at_limit = np.ones(groups, dtype=np.bool_), np.ones(groups, dtype=np.bool_)
-    at_zero[group[first]], at_limit[group[last]] = ~up[first], up[last]
+    at_zero = np.ones(groups, dtype=np.bool_)
+    at_limit = np.ones(groups, dtype=np.bool_)
+    at_zero[group[first]] = ~up[first]
+    at_limit[group[last]] = up[last]
     before = np.flatnonzero(~last & (up != np.roll(up, -1)))
-    rising, falling = log_intensity[before + ~up[before]], log_intensity[before + up[before]]
+    rising = log_intensity[before + ~up[before]]
+    falling = log_intensity[before + up[before]]
     return _Turns(group[before], rising, falling, None, at_zero, at_limit)

@@ -105,8 +105,10 @@ def maximise(cells: Cells, depth: float = DEPTH) -> Maximum:
 
 def maximum_loglik(cells: Cells) -> tuple[Floats, Floats]:
     """Where each group has its maximum, and how high: NaN and 0 where there are no pools."""
-    log_intensity, loglik = np.full(cells.groups, np.nan), np.zeros(cells.groups)
+    log_intensity = np.full(cells.groups, np.nan)
+    loglik = np.zeros(cells.groups)
     for block in cells.batches():
         top = maximise(cells.take(block), depth=0)
-        log_intensity[block], loglik[block] = top.log_intensity, top.loglik
+        log_intensity[block] = top.log_intensity
+        loglik[block] = top.loglik
     return log_intensity, loglik

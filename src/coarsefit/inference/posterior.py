@@ -104,7 +104,8 @@ def density(top: Maximum, prior: Prior) -> Density:
     lowest = np.maximum(logs[first], -1e300)
     growth = np.maximum((lowest[:, 1] - lowest[:, 0]) / (half[first] * (_NODES[1] + 1)), 1e-9)
     values = np.exp(logs)
-    area, tail = values @ _WEIGHTS * half, values[first, 0] / growth
+    area = values @ _WEIGHTS * half
+    tail = values[first, 0] / growth
     total = sum_by(group, area, cells.groups) + tail
     area = area / total[group]
     passed = np.cumsum(area) - area
@@ -126,7 +127,8 @@ def _refined(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats, Floats]:
         return part.probabilities.log(log_intensity), moments.information
 
     group, start, half = _first_panels(top, prior)
-    settled, finished = np.full(cells.groups, -np.inf), []
+    settled = np.full(cells.groups, -np.inf)
+    finished = []
     for halvings in range(_MOST_HALVINGS + 1):
         at = _nodes(start, half)
         logs, *information = likelihood.sample(
@@ -148,7 +150,8 @@ def _refined(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats, Floats]:
         finished.append((group[~split], start[~split], half[~split], logs[~split]))
         if not split.any():
             break
-        group, half = np.tile(group[split], 2), np.tile(half[split] / 2, 2)
+        group = np.tile(group[split], 2)
+        half = np.tile(half[split] / 2, 2)
         start = np.r_[start[split], start[split] + 2 * half[: len(half) // 2]]
     group, start, half, logs = (np.concatenate(part) for part in zip(*finished, strict=True))
     order = np.lexsort((start, group))
@@ -156,7 +159,8 @@ def _refined(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats, Floats]:
 
 
 def _first_panels(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats]:
-    cells, land = top.cells, top.landscape
+    cells = top.cells
+    land = top.landscape
     low, high = likelihood.search_range(cells)
     high = high + 2
     if prior.name != "jeffreys" and prior.b:
@@ -169,6 +173,7 @@ def _first_panels(top: Maximum, prior: Prior) -> tuple[Ints, Floats, Floats]:
     group = np.r_[np.repeat(np.arange(cells.groups), cuts.shape[1]), land.group[turning]]
     log_intensity = np.r_[cuts.ravel(), land.log_intensity[turning]]
     order = np.lexsort((log_intensity, group))
-    group, log_intensity = group[order], log_intensity[order]
+    group = group[order]
+    log_intensity = log_intensity[order]
     panel = np.flatnonzero((np.diff(group) == 0) & (np.diff(log_intensity) > 0))
     return group[panel], log_intensity[panel], np.diff(log_intensity)[panel] / 2

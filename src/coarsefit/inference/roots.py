@@ -31,20 +31,26 @@ def solve(
     x = (positive + negative) / 2
     if start is not None:
         x = np.where((start - positive) * (start - negative) < 0, start, x)
-    roots, rows, done = x.copy(), np.arange(len(x)), np.zeros(len(x), dtype=np.bool_)
+    roots = x.copy()
+    rows = np.arange(len(x))
+    done = np.zeros(len(x), dtype=np.bool_)
     if not len(x):
         return roots
-    reach, previous = np.ones_like(x), np.full_like(x, np.nan)
-    last, before_last = np.full_like(x, np.inf), np.full_like(x, np.inf)
+    reach = np.ones_like(x)
+    previous = np.full_like(x, np.nan)
+    last = np.full_like(x, np.inf)
+    before_last = np.full_like(x, np.inf)
     evaluate = equations(rows)
     for _ in range(_MOST_STEPS):
         value, slope = evaluate(x)
         if np.isnan(value[~done]).any():
             break
         above = value > 0
-        positive, negative = np.where(above, x, positive), np.where(above, negative, x)
+        positive = np.where(above, x, positive)
+        negative = np.where(above, negative, x)
         gap = np.where(above, negative, positive) - x
-        width, toward = np.abs(gap), np.sign(gap)
+        width = np.abs(gap)
+        toward = np.sign(gap)
         tolerance = _BRACKET_TOLERANCE * np.maximum(1, np.abs(x))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             ahead = -toward * value / ((value - previous) / last if slope is None else slope)
@@ -60,7 +66,10 @@ def solve(
             arrived = (ahead > 0) & (ahead < _NEWTON_TOLERANCE) & ~done
             step[arrived] = (toward * np.minimum(ahead, width))[arrived]
             done |= arrived
-        x, previous, before_last, last = x + step, value, last, step
+        x = x + step
+        previous = value
+        before_last = last
+        last = step
         reach = np.where(trusted, reach, np.minimum(2 * reach, FARTHEST))
         if 2 * np.count_nonzero(done) >= len(done):
             roots[rows[done]] = x[done]
@@ -68,7 +77,8 @@ def solve(
                 return roots
             state = x, positive, negative, reach, previous, last, before_last
             x, positive, negative, reach, previous, last, before_last = (a[~done] for a in state)
-            rows, done = rows[~done], done[~done]
+            rows = rows[~done]
+            done = done[~done]
             evaluate = equations(rows)
     raise ArithmeticError("The root finder did not converge. This is a fault in coarsefit.")
 

@@ -68,10 +68,15 @@ def _edge(
     """Whether an edge is above the mean; the log of its far tail; log flow across it, and slope."""
     real = (edge > 0) & (edge < hidden.most(size) + 1)
     above = np.where(real, edge - 0.5 > size * hidden.rate(np.log(t)), edge > 0)
-    tail, flow, flow_slope = np.full_like(t, -np.inf), np.full_like(t, -np.inf), np.zeros_like(t)
-    edge, size, t = edge[real], size[real], t[real]
-    mass, (log_lift, lift_slope) = hidden.mass(edge, size, t), hidden.lift(t)
+    tail = np.full_like(t, -np.inf)
+    flow = np.full_like(t, -np.inf)
+    flow_slope = np.zeros_like(t)
+    edge = edge[real]
+    size = size[real]
+    t = t[real]
+    mass = hidden.mass(edge, size, t)
+    log_factor, factor_slope = hidden.flow_factor(t)
     tail[real] = hidden.log_tail(edge, size, t, above[real])
-    flow[real] = mass.value + np.log(edge) + log_lift
-    flow_slope[real] = mass.slope + lift_slope
+    flow[real] = mass.value + np.log(edge) + log_factor
+    flow_slope[real] = mass.slope + factor_slope
     return above, tail, flow, flow_slope

@@ -43,7 +43,9 @@ class Cells:
         group = np.zeros(len(code), dtype=np.int64) if group is None else group
         order = _sort_order(group, size, code)
         order = order[pools[order] > 0]
-        group, size, code = group[order], size[order], code[order]
+        group = group[order]
+        size = size[order]
+        code = code[order]
         first = run_starts(group, size, code)
         merged = sum_by(np.cumsum(first) - 1, pools[order], 0)
         return cls(rule, hidden, groups, group[first], size[first], code[first], merged)
@@ -97,11 +99,14 @@ class Cells:
             return self
         _, weight, _, high = self.probabilities.layers
         empty = (high[0] == 0) & (weight[0] == 1)
-        size, pools = self.size.copy(), self.pools.copy()
-        kept, first = ~empty, np.flatnonzero(empty)
+        size = self.size.copy()
+        pools = self.pools.copy()
+        kept = ~empty
+        first = np.flatnonzero(empty)
         first = first[run_starts(self.group[first])]
         size[first] = self.total(self.size * empty)[self.group[first]]
-        pools[first], kept[first] = 1, True
+        pools[first] = 1
+        kept[first] = True
         return replace(
             self, group=self.group[kept], size=size[kept], code=self.code[kept], pools=pools[kept]
         )
@@ -123,7 +128,9 @@ class Cells:
     def take(self, groups: Ints) -> "Cells":
         """The chosen groups, numbered from 0. A group may be chosen many times."""
         index, group = members(self.starts, groups)
-        size, code, pools = self.size[index], self.code[index], self.pools[index]
+        size = self.size[index]
+        code = self.code[index]
+        pools = self.pools[index]
         return Cells(self.rule, self.hidden, len(groups), group, size, code, pools)
 
     def batches(self) -> list[Ints]:
@@ -165,7 +172,8 @@ def _sort_order(group: Ints, size: Floats, code: Ints) -> Ints:
     rank = size.astype(np.int64) if size.max() < 2**20 else None
     if rank is None or (rank != size).any():
         rank = np.unique(size, return_inverse=True)[1]
-    sizes, codes = int(rank.max()) + 1, int(code.max()) + 1
+    sizes = int(rank.max()) + 1
+    codes = int(code.max()) + 1
     if (int(group.max()) + 1) * sizes * codes >= 2**63:
         return np.lexsort((code, rank, group))
     return np.argsort((group * sizes + rank) * codes + code)

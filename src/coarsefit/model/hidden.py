@@ -63,11 +63,14 @@ class Hidden(ABC):
         far = tail < _UNDERFLOW
         logs = np.log(np.where(far, 1.0, tail))
         if far.any():
-            upper, size, t = upper[far], size[far], t[far]
+            upper = upper[far]
+            size = size[far]
+            t = t[far]
             first = np.where(upper, edge[far], edge[far] - 1)
             rise, step = self._growth(first, size, t)
             one = np.ones_like(t)
-            up, down = (rise, step, first + 1, one), (first, one, rise + step, step)
+            up = (rise, step, first + 1, one)
+            down = (first, one, rise + step, step)
             logs[far] = self.mass(first, size, t).value + log_ratio_series(
                 *np.where(upper, up, down)
             )
@@ -98,7 +101,7 @@ class Hidden(ABC):
         """log P(count), for a possible count."""
 
     @abstractmethod
-    def lift(self, t: Floats) -> tuple[Floats, Floats]:
+    def flow_factor(self, t: Floats) -> tuple[Floats, Floats]:
         """log r and its slope, where P(count >= k)' = r k P(count = k)."""
 
     @abstractmethod
@@ -142,8 +145,10 @@ class Binomial(Hidden):
         return np.log(total * 1e7)
 
     def mass(self, count: Floats, size: Floats, t: Floats) -> Terms:
-        failures, log_rate = size - count, log_one_minus_exp(-t)
-        hits, misses = np.maximum(count, 1), np.maximum(failures, 1)
+        failures = size - count
+        log_rate = log_one_minus_exp(-t)
+        hits = np.maximum(count, 1)
+        misses = np.maximum(failures, 1)
         inside = (
             stirling_rest(size)
             - stirling_rest(hits)
@@ -152,16 +157,17 @@ class Binomial(Hidden):
             - shortfall(misses, size * np.exp(-t), np.log(size) - t)
         )
         value = np.where((count > 0) & (failures > 0), inside, count * log_rate - failures * t)
-        log_lift, lift_slope = self.lift(t)
-        gain = count * np.exp(log_lift)
-        return Terms(value, gain - failures * t, gain * lift_slope - failures * t)
+        log_factor, factor_slope = self.flow_factor(t)
+        gain = count * np.exp(log_factor)
+        return Terms(value, gain - failures * t, gain * factor_slope - failures * t)
 
-    def lift(self, t: Floats) -> tuple[Floats, Floats]:
+    def flow_factor(self, t: Floats) -> tuple[Floats, Floats]:
         per_rate = t / -np.expm1(-t)
         return np.log(per_rate) - t, 1 - per_rate
 
     def count_moments(self, size: Floats, t: Floats) -> Moments:
-        rate, miss = -np.expm1(-t), np.exp(-t)
+        rate = -np.expm1(-t)
+        miss = np.exp(-t)
         information = size * t**2 * miss / rate
         return Moments(information, information * (1 - t), information * (miss - rate) * t / rate)
 
@@ -173,7 +179,8 @@ class Binomial(Hidden):
         flip = t > np.log(2)
         a, b = np.where(flip, (size - edge + 1, edge), (edge, size - edge + 1))
         x = np.where(flip, np.exp(-t), -np.expm1(-t))
-        direct, tail = upper != flip, np.empty_like(x)
+        direct = upper != flip
+        tail = np.empty_like(x)
         tail[direct] = betainc(a[direct], b[direct], x[direct])
         tail[~direct] = betaincc(a[~direct], b[~direct], x[~direct])
         return tail
@@ -205,11 +212,12 @@ class Poisson(Hidden):
         return (2 * edge + 120) / smallest
 
     def mass(self, count: Floats, size: Floats, t: Floats) -> Terms:
-        mean, hits = size * t, np.maximum(count, 1)
+        mean = size * t
+        hits = np.maximum(count, 1)
         some = -stirling_rest(hits) - shortfall(hits, mean, np.log(mean))
         return Terms(np.where(count > 0, some, -mean), count - mean, -mean)
 
-    def lift(self, t: Floats) -> tuple[Floats, Floats]:
+    def flow_factor(self, t: Floats) -> tuple[Floats, Floats]:
         return np.zeros_like(t), np.zeros_like(t)
 
     def count_moments(self, size: Floats, t: Floats) -> Moments:

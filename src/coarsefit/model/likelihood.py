@@ -39,7 +39,9 @@ def pool_moments(rule: Rule, hidden: Hidden, size: Floats, log_intensity: Floats
     size, log_intensity = np.broadcast_arrays(size, log_intensity)
     if not rule.reports:
         return hidden.count_moments(size, np.exp(log_intensity))
-    reports, sizes, log_intensities = len(rule.reports), size.ravel(), log_intensity.ravel()
+    reports = len(rule.reports)
+    sizes = size.ravel()
+    log_intensities = log_intensity.ravel()
     sums = np.empty((3, len(sizes)))
     cost = reports * len(rule.layers(np.zeros(1, dtype=np.int64)).weight)
     for block in blocks(np.full(len(sizes), cost)):
@@ -57,7 +59,8 @@ def search_range(cells: Cells) -> tuple[Floats, Floats]:
     At the lower one, the chance of even one success in all the pools is 1e-7. At the upper one,
     the same holds of one failure, or every amount's count is past the rule's last edge.
     """
-    total, edge = cells.total(cells.size), np.full(cells.groups, cells.rule.edges[-1])
+    total = cells.total(cells.size)
+    edge = np.full(cells.groups, cells.rule.edges[-1])
     if not cells.rule.reports:
         edge = max_by(cells.group, cells.code.astype(np.float64), cells.groups)
     smallest = cells.size[cells.starts[:-1]]
@@ -83,7 +86,8 @@ def tabulate(cells: Cells, log_intensities: Floats, measure: Measure) -> Floats:
     first = run_starts(cells.size[order], cells.code[order])
     kind = np.empty_like(order)
     kind[order] = np.cumsum(first) - 1
-    size, code = cells.size[order[first]], cells.code[order[first]]
+    size = cells.size[order[first]]
+    code = cells.code[order[first]]
     kinds = Cells(cells.rule, cells.hidden, 1, 0 * code, size, code, np.ones_like(size))
     pools = csr_array((cells.pools, kind, cells.starts), shape=(cells.groups, len(size)))
     parts = [

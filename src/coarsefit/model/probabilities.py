@@ -120,7 +120,8 @@ class ReportProbabilities:
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             parts = weight * np.exp(bands)
             total = floor + _over_layers(parts)
-            value, share = np.log(total), parts / total[..., None, :]
+            value = np.log(total)
+            share = parts / total[..., None, :]
             # Sums near 0, near 1 or past the floats need more care, and are few.
             delicate = ~((total > 1e-200) & (np.abs(value) > 1e-4) & (total < 1e200))
             if delicate.any():
@@ -136,7 +137,7 @@ def _over_layers(values: Floats) -> Floats:
 
 
 def _careful_mix(floor: Floats, weight: Floats, bands: Floats) -> tuple[Floats, Floats]:
-    """`Chances._mix` without underflow or lost digits. Here layers are the last axis."""
+    """`_mix` without underflow or lost digits. Here layers are the last axis."""
     logs = np.log(weight) + bands
     value = np.logaddexp(np.log(floor), np.logaddexp.reduce(logs, axis=-1))
     full = bands > -1

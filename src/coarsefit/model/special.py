@@ -39,7 +39,8 @@ def log_ratio_series(top: Floats, top_step: Floats, bottom: Floats, bottom_step:
     """
     rest = np.ones_like(top)
     for j in range(_FRACTION_DEPTH, 0, -1):
-        inner, middle = bottom + (j - 1) * bottom_step, bottom + (2 * j - 1) * bottom_step
+        inner = bottom + (j - 1) * bottom_step
+        middle = bottom + (2 * j - 1) * bottom_step
         odd = np.maximum(top - j * top_step, 0) / middle * inner / (middle + bottom_step)
         even = j * (top_step * (inner / middle) + top * (bottom_step / middle))
         rest = 1 + even / (middle - bottom_step) / (1 - odd / rest)

@@ -33,6 +33,7 @@ def interval_of(top: Maximum, method: Interval, confidence: Confidence) -> Limit
     if confidence.side == "lower":
         high = np.full_like(high, top.cells.hidden.limit)
     missing = np.isnan(low) | np.isnan(high)
-    low, high = np.fmin(low, top.rate), np.fmax(high, top.rate)
+    low = np.fmin(low, top.rate)
+    high = np.fmax(high, top.rate)
     low[missing] = high[missing] = np.nan
     return Limits(low, high, {**notes, "empty-interval": missing & top.identified})

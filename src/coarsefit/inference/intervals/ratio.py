@@ -34,7 +34,8 @@ def _limits(top: Maximum, drop: Floats) -> Limits:
 
 def log_intensities_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, Floats]:
     """The first and last log intensity within the drop, and the number of pieces between them."""
-    cells, land = top.cells.condensed, top.landscape
+    cells = top.cells.condensed
+    land = top.landscape
     level = top.loglik - drop
     accepted = land.value >= level[land.group]
     opens = accepted & (run_starts(land.group) | ~np.roll(accepted, 1))
@@ -46,7 +47,8 @@ def log_intensities_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, 
 
     # The likelihood is monotone from one turning point to the next, so each limit is bracketed.
     crossing = np.flatnonzero(ends != outward * np.inf)
-    inner, outward = inner[crossing], outward[crossing]
+    inner = inner[crossing]
+    outward = outward[crossing]
     groups = land.group[inner]
     with np.errstate(divide="ignore", invalid="ignore"):
         away = np.sqrt(2 * (land.value[inner] - level[groups]) / -land.curvature[inner])
@@ -57,7 +59,8 @@ def log_intensities_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, 
     start = np.where(np.isfinite(ends[crossing]), from_peak, from_boundary)
 
     def restrict(rows: Ints) -> Evaluate:
-        part, target = cells.take(groups[rows]), level[groups[rows]]
+        part = cells.take(groups[rows])
+        target = level[groups[rows]]
 
         def evaluate(log_intensity: Floats) -> tuple[Floats, Floats]:
             terms = part.probabilities.terms(log_intensity[part.group])

@@ -24,11 +24,13 @@ def _limits(top: Maximum, confidence: Confidence, correction: float) -> Limits:
         corrected = score - correction * moments.skew / moments.information
         return corrected / np.sqrt(moments.information)
 
-    cells, z = top.cells, confidence.z
+    cells = top.cells
+    z = confidence.z
     floor = -np.inf if confidence.side == "lower" else -z
     ceiling = np.inf if confidence.side == "upper" else z
     path = scoring.trace(cells, statistic, floor, ceiling)
-    group, state = path.group, path.state
+    group = path.group
+    state = path.state
 
     # With no information at any rate there is nothing to trace, and every rate is accepted.
     ends = np.repeat([[-np.inf], [np.inf]], cells.groups, axis=1)
