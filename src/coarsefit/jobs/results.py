@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
@@ -16,12 +17,14 @@ from coarsefit.arrays import Ints
 from coarsefit.errors import InputError, as_keyword
 from coarsefit.model.cells import Cells
 from coarsefit.model.reports import Skipped
+from coarsefit.tables.dtypes import typed_pandas, typed_polars
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes
 from coarsefit.views.view import Section, View, printable
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Row = TypeVar("Row")
@@ -41,18 +44,23 @@ class Output(ABC):
         return self.as_table().table.origin.skipped
 
     def to_polars(self) -> "pl.DataFrame":
-        return self.as_table().table.to_polars()
+        """Group columns have the types that they had in a dataframe."""
+        table = self.as_table().table
+        return typed_polars(table.to_polars(), table.groups)
 
     def to_pandas(self) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame({column.name: column.to_numpy() for column in self.to_polars()})
+        table = self.as_table().table
+        return typed_pandas(table.to_polars(), table.groups)
 
     def to_json(self) -> str:
         return self.as_table().table.to_json()
 
-    def plot(self) -> "Figure":
-        return self.as_table().draw()
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """A new figure; or, for a plot of one panel, the figure of the axes `ax`, drawn on."""
+        from coarsefit.plots.canvas import drawing_on
+
+        with drawing_on(ax):
+            return self.as_table().draw()
 
     def to_bytes(self, suffix: str) -> bytes:
         """The content of a file with this ending: a table, a plot, or `.html` for the report."""
@@ -160,12 +168,18 @@ class Results(Output, Generic[Row]):
         return (self._row(index, record) for index, record in enumerate(self.table.records()))
 
     @overload
-    def __getitem__(self, index: int | str | tuple[str, ...]) -> Row: ...
+    def __getitem__(self, index: int | str | tuple[object, ...]) -> Row: ...
     @overload
     def __getitem__(self, index: slice) -> Self: ...
-    def __getitem__(self, index: int | str | tuple[str, ...] | slice) -> Row | Self:
+    def __getitem__(self, index: int | str | tuple[object, ...] | slice) -> Row | Self:
         if isinstance(index, str | tuple):
-            index = self.table.groups.find((index,) if isinstance(index, str) else index)
+            labels = (index,) if isinstance(index, str) else tuple(map(str, index))
+            index = self.table.groups.find(labels)
+        if isinstance(index, Integral) and not -len(self) <= int(index) < len(self):
+            raise IndexError(
+                f"There is no row {index}: these results have {len(self):,}. To find a group by "
+                f'its label, give text, as in fits["{index}"].'
+            )
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return self.take(np.array(chosen, dtype=np.int64))

@@ -27,6 +27,7 @@ class Key:
     index: Ints
     dated: str = ""  # For labels that are dates: "day", "week", "epiweek", "month" or "year".
     ordered: bool = False  # Whether the labels' order can stand for time.
+    type: ColumnType | None = None
 
     def texts(self) -> list[str]:
         return list(map(self.labels.__getitem__, self.index.tolist()))

@@ -3,8 +3,10 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,12 +14,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from coarsefit.errors import InputError
 from coarsefit.views.view import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
 GREY = "#8a939b"
 _DPI = 130
+_given_axes: ContextVar[Axes | None] = ContextVar("given_axes", default=None)
 
 
 class Plot(Figure):
@@ -27,15 +31,37 @@ class Plot(Figure):
         return figure_bytes(self, ".png")
 
 
+@contextmanager
+def drawing_on(axes: Axes | None) -> Iterator[None]:
+    """Within this, a plot of one panel goes on a user's own axes."""
+    token = _given_axes.set(axes)
+    try:
+        yield
+    finally:
+        _given_axes.reset(token)
+
+
 def canvas(
     width: float, height: float, title: str, rows: int = 1, columns: int = 1, **sharing: Any
 ) -> tuple[Figure, Any]:
     """A figure and its two-dimensional array of axes."""
-    figure = Plot(figsize=(width, height), layout="constrained", dpi=_DPI)
-    figure.suptitle(
-        label(title, 300, wrap=int(width * 11)), x=0.01, ha="left", fontsize=11, fontweight="bold"
-    )
-    grid = figure.subplots(rows, columns, squeeze=False, **sharing)
+    given = _given_axes.get()
+    if given is None:
+        figure: Figure = Plot(figsize=(width, height), layout="constrained", dpi=_DPI)
+        heading = label(title, 300, wrap=int(width * 11))
+        figure.suptitle(heading, x=0.01, ha="left", fontsize=11, fontweight="bold")
+        grid = figure.subplots(rows, columns, squeeze=False, **sharing)
+    elif rows * columns == 1:
+        figure = cast(Figure, given.get_figure(root=True))
+        inches = given.get_position().width * figure.get_figwidth()
+        given.set_title(label(title, 300, wrap=max(int(inches * 12), 10)), loc="left", fontsize=10)
+        grid = np.array([[given]])
+    else:
+        raise InputError(
+            f"This plot has {rows * columns} panels, so it needs a figure of its own. Leave out "
+            "ax=, or plot fewer groups.",
+            option="ax",
+        )
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(GREY)
@@ -70,6 +96,9 @@ def plain_ticks(axes: Axes, which: str = "x", log: bool = False, percent: bool =
 def legend(figure: Figure, names: Sequence[str]) -> None:
     """A key to the colours, under the plot."""
     lines = [Line2D([], [], color=COLOURS[i % len(COLOURS)]) for i in range(len(names))]
+    if given := _given_axes.get():
+        given.legend(lines, [label(name) for name in names], frameon=False, fontsize=9)
+        return
     columns = int(
         np.clip(figure.get_figwidth() * 11 // (min(max(map(len, names)), 45) + 8), 1, len(names))
     )

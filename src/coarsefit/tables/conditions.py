@@ -9,6 +9,7 @@ from coarsefit.model.rule import fold
 from coarsefit.options import several
 
 _CONDITION = re.compile(r"(.+?)(!=|>=|<=|==?)(.*)", re.DOTALL)
+_STRICT = re.compile(r"(.+?)([<>])(.*)", re.DOTALL)  # Tried last, since a name may hold < or >.
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,10 @@ def narrowed(earlier: Sequence[Condition], later: Sequence[Condition]) -> tuple[
 
 
 def _parsed(text: str) -> Condition:
-    parts = _CONDITION.fullmatch(text)
+    parts = _CONDITION.fullmatch(text) or _STRICT.fullmatch(text)
     if not parts:
         raise InputError(
-            f"--where takes COL=VALUE, COL!=VALUE, COL>=VALUE or COL<=VALUE, not {quoted(text)}.",
+            f"--where takes COL=VALUE, or the same with !=, >, >=, < or <=, not {quoted(text)}.",
             option="where",
             value=text,
         )

@@ -1,6 +1,7 @@
 """Group labels: spellings that differ only in case or spaces are one, and the order is natural."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -26,19 +27,34 @@ def natural(texts: pl.Expr) -> pl.Expr:
     return padded.str.replace_all(rf"0*([0-9]{{{_DIGITS},}})", "${1}")
 
 
-def label_key(texts: pl.Series, index: Ints, rows: Floats, dated: str = "") -> Key:
-    """The key of rows whose labels are texts[index]. A label is spelled as most rows spell it."""
+def label_key(
+    texts: pl.Series,
+    index: Ints,
+    rows: Floats,
+    dated: str = "",
+    keep_case: bool = False,
+    categories: Sequence[str] = (),
+) -> Key:
+    """The key of rows whose labels are texts[index]. A label is spelled as most rows spell it.
+
+    `categories` gives the labels' order, where a dataframe's column has one of its own.
+    """
     text = pl.col("text")
-    spellings = pl.DataFrame(
-        {"text": texts, "rows": sum_by(index, rows, len(texts))}
-    ).with_row_index("old")
-    spellings = spellings.with_columns(
-        fold=folded(text), natural=natural(text), number=text.cast(pl.Float64, strict=False)
+    spellings = pl.DataFrame({"text": texts, "rows": sum_by(index, rows, len(texts))})
+    spellings = spellings.with_row_index("old").with_columns(
+        fold=folded(text, keep_case or bool(categories)),
+        natural=natural(text),
+        number=text.cast(pl.Float64, strict=False),
     )
     filled = spellings.filter(text != "")
-    if numeric := not filled["number"].null_count():
+    numeric = not filled["number"].null_count()
+    months = not numeric and len(filled) < 100 and all(map(month_number, filled["text"]))
+    if categories:
+        places = {name.strip(): place for place, name in enumerate(categories)}
+        order = text.replace_strict(places, default=None)
+    elif numeric:
         order = pl.col("number")
-    elif months := len(filled) < 100 and all(map(month_number, filled["text"])):
+    elif months:
         order = pl.lit(pl.Series([month_number(word) for word in texts], dtype=pl.Int8))
     else:
         order = pl.col("natural")
@@ -52,11 +68,11 @@ def label_key(texts: pl.Series, index: Ints, rows: Floats, dated: str = "") -> K
         .str.replace_all(r"\s+", " ")
         .to_list()
     )
-    ordered = bool(dated) or numeric or months or _numbered(labels)
+    ordered = bool(dated or categories) or numeric or months or numbered(labels)
     return Key(labels, place[index], dated, ordered)
 
 
-def _numbered(labels: list[str]) -> bool:
+def numbered(labels: list[str]) -> bool:
     """Whether labels count up, like `week 7` or `2024-W07`; `03/04/24` does not."""
     shape = re.compile(r"(\d{4}\D+)?\D*\d+\D*")
     if not all(shape.fullmatch(label) for label in labels if label):

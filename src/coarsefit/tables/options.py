@@ -52,7 +52,7 @@ class SourceOptions(TypedDict, total=False):
         _untidy("Repeated rows", "Count rows that several files share.", choices=("keep",)),
     ]
     where: Annotated[
-        Pairs, _table("Filter", "Keep rows with COL=VALUE; also !=, >= and <=.", repeats=True)
+        Pairs, _table("Filter", "Keep rows with COL=VALUE; also !=, >, >=, < and <=.", repeats=True)
     ]
     encoding: Annotated[
         str | None, _untidy("Encoding", "The encoding, if not UTF-8, UTF-16 or Windows-1252.")
@@ -67,6 +67,18 @@ class SourceOptions(TypedDict, total=False):
             "Order of dates",
             "Settles a date such as 03/04/2024, or reads a spreadsheet's day numbers.",
             choices=("dmy", "mdy", "ymd", "excel"),
+        ),
+    ]
+    time_zone: Annotated[
+        str | None,
+        _untidy("Time zone", "Read times that carry a zone as the clocks of this one show them."),
+    ]
+    case: Annotated[
+        str | None,
+        _untidy(
+            "Letter case",
+            "Whether labels that differ only in case are one, as by default, or are kept apart.",
+            choices=("merge", "keep"),
         ),
     ]
     totals: Annotated[

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -202,17 +202,26 @@ class Rows:
 
     def key(self, field: Field, strict: bool = True) -> Key:
         """Labels for every row. A date that cannot be read is refused if `strict`, else blank."""
+        kind = None if field.part else self.scan.types.get(field.column)
+        return replace(self._key(field, strict), type=kind)
+
+    def categories(self, field: Field) -> list[str]:
+        """The labels in their order, if a dataframe's column has one of its own."""
+        kind = self.scan.types.get(field.column)
+        ordered = kind and isinstance(kind.polars, pl.Enum) and not field.part
+        return list(kind.polars.categories) if kind and ordered else []
+
+    def _key(self, field: Field, strict: bool) -> Key:
         texts, cells = self.texts(field), self.tally.cells[field.column]
         plain = not field.part and "dates" not in self.options
         if plain and cells.dtype.is_integer() and not cells.has_nulls():
             return Key(texts.distinct.to_list(), texts.index, ordered=True)  # Already in order.
-        days = (
-            self.date_labels(field, texts.distinct)
-            if field.part
-            else self._plain_days(field, texts.distinct)
-        )
+        if field.part:
+            days: pl.Series | None = self.date_labels(field, texts.distinct)
+        else:
+            days = None if self.categories(field) else self._plain_days(field, texts.distinct)
         if days is None:
-            return labels.label_key(texts.distinct, texts.index, self.count)
+            return self._label_key(field)
         self.refuse(
             texts.where(days.is_null() & (texts.distinct != "")) & strict,
             field,
@@ -228,19 +237,64 @@ class Rows:
         )
         return labels.label_key(days.fill_null(""), texts.index, self.count, field.part or "day")
 
-    def date_labels(self, field: Field, texts: pl.Series) -> pl.Series:
-        days, index = factorise(texts.str.replace(dates.CLOCK, ""))
-        found = dates.date_labels(
-            days.to_list(), field.part or "day", self.options.get("dates"), self.name(field)
+    def _label_key(self, field: Field) -> Key:
+        texts = self.texts(field)
+        key = labels.label_key(
+            texts.distinct, texts.index, self.count, "", self.keeps_case, self.categories(field)
         )
-        return pl.Series(found, dtype=pl.String).gather(index)
+        if len(key.labels) < len(texts.distinct):
+            spelled = texts.distinct.str.normalize("NFC").str.replace_all(r"\s+", " ")
+            rows = pl.DataFrame({"label": key.index, "text": spelled[texts.index]})
+            spellings = rows.filter(self.live).group_by("label").agg(pl.col("text").unique().sort())
+            merged = spellings.filter(pl.col("text").list.len() > 1).sort("label")["text"]
+            if len(merged) and "case" not in self.options:
+                sets = [" and ".join(map(quoted, each[:4])) for each in merged.head(3).to_list()]
+                more = f"; and so in {len(merged) - 3:,} more cases" if len(merged) > 3 else ""
+                self.remarks.append(
+                    f"In {quoted(self.name(field))}, these were each taken as one label: "
+                    f"{'; '.join(sets)}{more}. Add `--case keep` to keep them apart."
+                )
+        return key
+
+    def local_times(self, texts: pl.Series) -> pl.Series:
+        """A time stays as it was recorded, unless a zone is named."""
+        zone = self.options.get("time_zone")
+        return dates.in_zone(texts, zone) if zone else texts
+
+    def date_labels(self, field: Field, texts: pl.Series) -> pl.Series:
+        name, part = self.name(field), field.part or "day"
+        styles = [file.style for file in self.tally.places_of(field.column).files]
+        order = self.options.get("dates")
+        if order == "excel" and len({style.day_zero for style in styles}) > 1:
+            raise InputError(
+                f"Some of these files number the days of {quoted(name)} from 1900, and some from "
+                "1904. Format that column as dates in each.",
+                option="dates",
+            )
+
+        def labelled(times: pl.Series) -> pl.Series:
+            days, index = factorise(times.str.replace(dates.CLOCK, ""))
+            found = dates.date_labels(days.to_list(), part, order, name, styles[0].day_zero)
+            return pl.Series(found, dtype=pl.String).gather(index)
+
+        if styles[0].zone_lost and "time_zone" not in self.options:
+            west, east = (labelled(dates.in_zone(texts, z)) for z in ("Etc/GMT+12", "Etc/GMT-14"))
+            if not west.equals(east) and (dates.clocks(texts) != "00:00:00").any():
+                raise InputError(
+                    f"This engine does not keep the time zone of {quoted(name)}, and the {part} "
+                    "depends on it. Name the zone in which the times were recorded, as in "
+                    "`--time-zone UTC`.",
+                    option="time_zone",
+                    column=name,
+                )
+        return labelled(self.local_times(texts))
 
     def _plain_days(self, field: Field, texts: pl.Series) -> pl.Series | None:
         """Labels that are all whole days are spelled one way, to sort and plot by date."""
         filled = texts.filter(texts != "")
         if "dates" not in self.options and not filled.str.contains(labels.LOOKS_LIKE_A_DATE).all():
             return None
-        if filled.is_empty() or filled.str.extract(dates.CLOCK, 0).str.contains("[1-9]").any():
+        if filled.is_empty() or (dates.clocks(self.local_times(filled)) != "00:00:00").any():
             return None
         if self.options.get("dates") == "excel" and "date" not in fold(self.name(field)):
             return None

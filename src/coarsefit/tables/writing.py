@@ -42,7 +42,7 @@ def csv_text(table: ResultTable) -> str:
         as_text(column) if column.dtype == pl.String
         else column.cast(pl.String).str.replace("inf", "Infinity") if column.dtype.is_float()
         else column
-        for column in frame
+        for column in (each.alias("") for each in frame)  # Polars takes ^a$ for a pattern.
     ]  # fmt: skip
     header = pl.DataFrame([as_text(pl.Series(frame.columns)).to_list()], orient="row")
     body = pl.DataFrame({str(i): column for i, column in enumerate(columns)})

@@ -1,8 +1,10 @@
 """What every opened table offers: its columns, and a tally of some of them."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +58,8 @@ class Style(NamedTuple):
     decimal_point: str = r"\."
     # Whether that is certain, because the program that saved the file wrote the number.
     typed_numbers: bool = False
+    day_zero: date = date(1899, 12, 30)  # The day that a spreadsheet numbers 0.
+    zone_lost: bool = False  # Whether times with a zone are shown in the engine's, not their own.
 
 
 class File(NamedTuple):
@@ -153,7 +157,10 @@ class PolarsScan(Scan):
             columns = frame.collect_schema().names()
         except pl.exceptions.PolarsError as error:
             raise unreadable(name, error) from None
-        slotted = frame.lazy().select(pl.nth(i).alias(slot(i)) for i in range(len(columns)))
+        kinds = frame.collect_schema().dtypes()
+        slotted = frame.lazy().select(
+            _stored(pl.nth(i), kind).alias(slot(i)) for i, kind in enumerate(kinds)
+        )
         scan = cls(name, columns, slotted, in_memory=isinstance(frame, pl.DataFrame))
         scan.types = dict(enumerate(map(ColumnType, slotted.collect_schema().dtypes())))
         return scan
@@ -224,6 +231,24 @@ class Kept(Scan):
                     column=name,
                 )
         return self.kept
+
+
+def _stored(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Another library's type as it is stored, but a period of pandas as its name."""
+    if not isinstance(dtype, pl.Extension):
+        return column
+    if dtype.ext_name() != "pandas.period":
+        return column.ext.storage()
+
+    def names(ordinals: pl.Series) -> pl.Series:
+        import pandas as pd
+
+        frequency = json.loads(dtype.ext_metadata() or "")["freq"]
+        distinct = ordinals.drop_nulls().unique()
+        periods = {each: str(pd.Period(ordinal=each, freq=frequency)) for each in distinct}
+        return ordinals.replace_strict(periods, default=None, return_dtype=pl.String)
+
+    return column.ext.storage().map_batches(names, pl.String, is_elementwise=True)
 
 
 def slots(fields: Sequence[Field]) -> list[str]:
