@@ -126,7 +126,7 @@ class Design:
 
     def worst_coverage(self, low, high, most=np.inf):
         """Coverage is lowest just outside some limit, so all those rates are tried."""
-        rates = np.unique(np.r_[0, low * (1 - 1e-8), high * (1 + 1e-8), self.usual_rates])
+        rates = np.unique(np.r_[0, low * (1 - 1e-9), high * (1 + 1e-9), self.usual_rates])
         rates = rates[
             np.isfinite(rates) & (rates <= min(most, 1 if self.measure == "size" else most))
         ]
@@ -170,6 +170,7 @@ OTHERS = (
     Design("10x5+10x25", sensitivity=0.9, specificity=0.97),
     Design("1x1+1x7+24x50", sensitivity=0.95, specificity=0.99),
     Design("5x1+5x10+5x50", sensitivity=0.95, specificity=0.99),
+    Design("1x3+2x20+12x50", sensitivity=0.8, specificity=0.99),
 )
 INTERVALS = (
     "blaker",
@@ -192,17 +193,21 @@ def main():
 
 
 def the_default():
-    header("Pools x size", "Both limits", "Upper bound", "Lower bound", "Width against `lr`")
+    header(
+        "Pools x size", "Both limits", "Upper bound", "Lower bound", "`lr`", "Width against `lr`"
+    )
     ratios = []
     for design in ALARMS + OTHERS:
         limits = [design.limits(side=side) for side in ("both", "upper", "lower")]
         worst = [design.worst_coverage(*each) for each in limits]
-        ratio = design.mean_width(*limits[0]) / design.mean_width(*design.limits(interval="lr"))
-        row(design, *(f"{coverage:.4f}" for coverage in worst), f"{ratio:.3f}")
-        assert min(worst) >= 0.95 - 1e-8
+        lr = design.limits(interval="lr")
+        ratio = design.mean_width(*limits[0]) / design.mean_width(*lr)
+        coverages = (*worst, design.worst_coverage(*lr))
+        row(design, *(f"{coverage:.3f}" for coverage in coverages), f"{ratio:.3f}")
+        assert min(worst) >= 0.95 - 1e-9
         if design.perfect:
             ratios.append(ratio)
-    row("Mean of those with no test errors", "", "", "", f"{np.mean(ratios):.3f}")
+    row("Mean of those with no test errors", "", "", "", "", f"{np.mean(ratios):.3f}")
 
 
 def each_interval():

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coarsefit import limits
 from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, run_starts
 from coarsefit.errors import InputError
 from coarsefit.inference.confidence import Confidence, Limits
@@ -218,8 +217,6 @@ def _by_segment(
     ends = np.full(len(rows.group), np.nan)
     costly = np.zeros(len(rows.group), dtype=np.bool_)
     owner, segments = score.candidates(rows.group, rows.side, rows.estimate, confidence.tail)
-    level = 1 - confidence.alpha * (1 - score.reserved)
-    confidence = replace(confidence, level=min(level, limits.LEVEL))
     cells = np.diff(score.cells.strata.starts) * len(score.seen)
     while len(owner):
         outermost = run_starts(owner)

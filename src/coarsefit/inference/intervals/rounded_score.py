@@ -30,9 +30,9 @@ _NARROWEST_SEGMENT = 0.125
 # that must be positive at some rate could not speak against it.
 _UNITS = 4
 _LARGEST_STEP = 10  # In typical steps.
-# With test errors, the score at a far-off rate hardly hears the pools that refute it. So this share
-# of the error rate goes to a second test, of the plain number of high reports.
-_RESERVED = 0.02
+# With test errors, the score at a far-off rate is flat for the very pools that refute that rate.
+# A chord of the log-probability, over so many segments to each side, still tells them apart.
+_CHORD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,6 @@ class RoundedScore:
     def __init__(self, cells: Cells, order: Ints) -> None:
         self.cells = cells
         self._order = order
-        self.reserved = 0.0 if cells.rule.error_free else _RESERVED
         strata = cells.strata
         self._sizes, self._kind = np.unique(strata.size, return_inverse=True)
         place = np.zeros(len(cells.rule.reports), dtype=np.int64)
@@ -149,10 +148,8 @@ class RoundedScore:
     def power(self, null: float, truth: float, side: int, tail: float) -> float:
         """The probability that the first group's test finds the rate on one side of the null.
 
-        The null and the truth are log intensities, and a side of -1 is below. The second test
-        for rules with errors is left out, so the power is then a shade too low.
+        The null and the truth are log intensities, and a side of -1 is below.
         """
-        tail *= 1 - self.reserved
         group = np.zeros(1, dtype=np.int64)
         statistic = self.statistics(group, self.segment_of(group, np.array([null])))
         assumed, true = (
@@ -210,9 +207,13 @@ class RoundedScore:
         size, log_intensity, place = self._distinct(stratum, 2 * segment[owner])
         reports = self._reports(size)
         shape = (len(self._order), -1)
-        terms = reports.terms(np.tile(log_intensity, len(self._order)))
-        probability = np.exp(terms.value).reshape(shape)
-        steps = np.maximum(np.diff(terms.slope.reshape(shape), axis=0), 0)
+        at = np.tile(log_intensity, len(self._order))
+        value, slope, _ = reports.terms(at)
+        if not self.cells.rule.error_free:
+            above, below = (reports.log(at + side * _CHORD * self.width) for side in (1, -1))
+            slope = np.subtract(above, below, out=np.zeros_like(at), where=reports.possible)
+        probability = np.exp(value).reshape(shape)
+        steps = np.maximum(np.diff(slope.reshape(shape), axis=0), 0)
         steps *= reports.possible.reshape(shape)[1:]
 
         # A step is typical as far as pools fall on both sides of it.
@@ -239,13 +240,7 @@ class RoundedScore:
         size, log_intensity, place = self._distinct(stratum, (2 * segment - side)[sums.owner])
         probability = self.probabilities(size, log_intensity).take(place, axis=1)
         seen = self.seen.take(stratum, axis=1)
-        kept = _tail_bound(sums, probability, seen, side, tail) >= tail
-        if self.reserved:
-            ranks = np.broadcast_to(np.arange(len(seen))[:, None], seen.shape)
-            plain = Sums(sums.starts, sums.pools, ranks)
-            least = self.reserved * tail
-            kept &= _tail_bound(plain, probability, seen, side, least) >= least
-        return kept
+        return _tail_bound(sums, probability, seen, side, tail) >= tail
 
 
 def _tail_bound(sums: Sums, probability: Floats, seen: Floats, side: Ints, near: float) -> Floats:
