@@ -212,3 +212,10 @@ def test_the_convolution_matches_adding_one_pool_at_a_time(pools):
     law = convolve(Sums(np.array([0, 3]), np.array(pools, dtype=float), weights), probability)
     values = np.arange(len(mass)) - law.origin @ pools
     np.testing.assert_allclose(law.below(values + 1), np.cumsum(mass), rtol=0, atol=1e-11)
+
+
+def test_the_default_holds_the_estimate_of_any_estimator():
+    pools = {"positives": 18, "pools": 20, "size": 50, "estimator": "mir"}
+    assert "estimate-outside-interval" in cf.fit(**pools, interval="blaker").notes
+    default = cf.fit(**pools)
+    assert (default.low, default.notes) == (18 / 1000, ())

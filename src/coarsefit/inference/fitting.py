@@ -44,6 +44,12 @@ def estimate(cells: Cells, method: Method | None = None) -> Estimates:
     depth = depth_for(method.confidence.alpha)
     found = _estimate(cells, method.estimator, depth, lambda top: _interval(top, method))
     notes = dict(found.notes)
+    if method.named_interval is None:
+        # The default holds the estimate, whichever estimator gave it.
+        low = np.where(found.rate < found.low, found.rate, found.low)
+        high = np.where(found.rate > found.high, found.rate, found.high)
+        notes.pop("estimate-outside-interval", None)
+        found = replace(found, low=low, high=high, notes=notes)
     tested = found.status != NO_DATA
     if LR_USED in notes and notes[LR_USED][tested].all():
         del notes[LR_USED]
