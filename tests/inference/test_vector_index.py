@@ -86,7 +86,7 @@ def test_the_limits_add_a_t_interval_for_the_catch():
     margin = stats.t.ppf(0.975, 4) * error
     fit = cf.fit(pools)
     below = math.hypot(math.log(fit.low / fit.rate), margin)
-    above = math.hypot(math.log(fit.high / fit.rate), margin * (1 + error))
+    above = math.hypot(math.log(fit.high / fit.rate), margin * (1 + 2 * error))
     assert [found.low, found.high] == close(list(abundance * fit.rate * np.exp([-below, above])))
     assert "catch-taken-as-known" not in found.notes
 
@@ -95,7 +95,7 @@ def test_the_catch_widens_a_limit_with_no_positive_pool_and_with_equal_catches()
     pools = pl.DataFrame({"trap": list("abc"), "species": "a", "size": 9, "result": 0})
     options = {"species": "species", "nights": 1, "trap": "trap"}
     distance = math.log(math.log(0.025) / math.log(0.5))
-    poisson = stats.t.ppf(0.975, 2) * (27**-0.5 + 1 / 27)
+    poisson = stats.t.ppf(0.975, 2) * (27**-0.5 + 2 / 27)
     factor = math.exp(math.hypot(distance, poisson) - distance)
     assert cf.vector_index(pools, **options).high == close(9 * cf.fit(pools).high * factor)
 

@@ -82,7 +82,8 @@ def vector_indices(
     above = _relative_error(trapping, fits.high, row, home)
     low = low / _widening(centre, low, t * below, tail)
     # Catches are skewed: a sample that misses the best traps understates its own error as well.
-    high = high * _widening(high, centre, t * above * (1 + above), tail)
+    # For gamma catches, the skewness of the mean is twice its relative error.
+    high = high * _widening(high, centre, t * above * (1 + 2 * above), tail)
     # Where nothing was caught, no more can be infected than the Poisson limit of the catch.
     empty = varies & (sum_by(row, caught, rows) == 0)
     high[empty] = -np.log(tail) / nights[empty]
