@@ -327,16 +327,9 @@ def test_each_species_has_ordinary_columns(suffix):
 def test_the_programmes_own_indices_from_its_workbooks():
     """The add-in stops its search early, which moves its sixth digit."""
     files = [shared(f"data/fort_collins_2023/week_{week}.xlsx") for week in (29, 30, 31)]
-
-    def stacked(sheet):
-        return pl.concat(
-            [pl.read_excel(f, sheet_name=sheet) for f in files], how="diagonal_relaxed"
-        )
-
+    recode = ["Species:Culex pipiens=Pipiens", "Species:Culex tarsalis=Tarsalis"]
     options = {
-        "catches": stacked("Weekly 009 input").with_columns(
-            pl.col("Species").str.replace("Culex ", "")
-        ),
+        "catches": cf.source(files, sheet="Weekly 009 input", recode=recode),
         "species": "Species",
         "size": "Total",
         "report": "Test Result (CSU enters)",
@@ -346,7 +339,7 @@ def test_the_programmes_own_indices_from_its_workbooks():
         "like": "cdc-excel",
         "where": [f"Zone={zone}" for zone in ("NW", "NE", "SE", "SW")],
     }
-    pools = stacked("Weekly Data Input").rename({"Spp": "Species"})
+    pools = cf.source(files, sheet="Weekly Data Input", rename="Spp=Species")
     found = cf.vector_index(pools, by=["Week", "Zone"], overall=True, **options)
     theirs = {"NW": 0.232985, "NE": 0.680003, "SE": 0.299146, "SW": 1.013301, "all": 0.510335}
     assert {zone: found["30", zone].vector_index for zone in theirs} == pytest.approx(theirs, 5e-6)

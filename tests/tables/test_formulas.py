@@ -262,6 +262,27 @@ def test_a_spline_predicts_past_its_range_with_a_note():
     assert ["extrapolated" in row.notes for row in spline] == [True, False, True]
 
 
+def test_na_is_a_label_among_labels_and_missing_among_numbers():
+    frame = pl.DataFrame(
+        {"region": ["EU", "NA", "SA", None], "year": ["2021", "NA", "2022", "2022"], "positive": 9}
+    )
+    regions = trend(frame, "~ region")
+    assert list(regions.terms) == ["Intercept", "region[T.NA]", "region[T.SA]"]
+    assert regions.predict({"region": ["NA"]})[0].rate == close(1 - (31 / 40) ** 0.1)
+    assert regions.skipped == (("missing covariate region", 1),)
+    assert list(trend(frame, "~ C(year)").terms) == ["Intercept", "C(year)[T.2022]"]
+
+
+def test_an_exact_spelling_of_a_label_wins():
+    genotypes = {"g": Key(["AA", "Aa", "aa"], np.arange(3))}
+    terms = learnt("~ 0 + I(g == 'Aa')", np.ones(3), **genotypes)
+    assert terms.matrix(genotypes, 3).ravel().tolist() == [0, 1, 0]
+    names = learnt("~ C(g, contr.treatment('aa'))", np.ones(3), **genotypes).names
+    assert [name[-6:] for name in names[1:]] == ["[T.AA]", "[T.Aa]"]
+    with pytest.raises(cf.InputError, match="no row has"):
+        learnt("~ I(g == 'aA')", np.ones(3), **genotypes)
+
+
 def test_labels_are_compared_as_they_are_matched_elsewhere():
     found = cf.regress(MOSQUITOES, formula="~ I(site != 'meadow')", per=1000)
     meadow = cf.fit(MOSQUITOES, where="site=Meadow", per=1000)

@@ -15,7 +15,7 @@ from coarsefit.model.groups import Groups, Key
 from coarsefit.model.members import Members
 from coarsefit.model.reports import Origin, Recorded
 from coarsefit.model.rule import fold
-from coarsefit.tables.formulas import Covariates, Formula, Terms
+from coarsefit.tables.formulas import Covariates, Formula, Terms, label_places
 from coarsefit.tables.labels import LOOKS_LIKE_A_DATE
 from coarsefit.tables.members import SPLIT_BY_GROUP
 from coarsefit.tables.numbers import LOOKS_LIKE_A_NUMBER
@@ -168,9 +168,8 @@ def _covariate(
     """A column's values, and where they are missing. By default, what is not numbers is labels."""
     if field.part:
         key = rows.key(field)
-        numbers = np.array([part_number(label, field.part, start) for label in key.labels])[
-            key.index
-        ]
+        each = [part_number(label, field.part, start) for label in key.labels]
+        numbers = np.array(each)[key.index]
         if not is_label:
             return numbers, np.isnan(numbers)
         distinct, index = np.unique(numbers, return_inverse=True)
@@ -180,20 +179,20 @@ def _covariate(
     texts = rows.texts(field)
     missing = texts.where(texts.distinct.str.contains(_MISSING))
     given = rows.live & ~missing
-    if is_label is None:
+    numeric = texts.where(texts.distinct.str.contains(LOOKS_LIKE_A_NUMBER))
+    # A column that is mostly numbers has a slip in it, and must not turn into labels unseen.
+    if not given.any() or rows.count[given & numeric].sum() < 0.5 * rows.count[given].sum():
+        if is_label is not False:
+            return rows.key(field), rows.blank(field)  # Here NA is a label, such as a region's.
+    elif is_label is None:
         ids = texts.where(texts.distinct.str.contains(r"^0\d+$"))[given].any()
-        numeric = texts.where(texts.distinct.str.contains(LOOKS_LIKE_A_NUMBER))
         dated = texts.where(texts.distinct.str.contains(r"^\d+\.\d+\.\d+$"))[given].all()
-        # A column that is mostly numbers has a slip in it, and must not turn into labels unseen.
-        is_label = bool(
-            ids or dated or rows.count[given & numeric].sum() < 0.5 * rows.count[given].sum()
-        )
+        is_label = bool(ids or dated)
     return rows.key(field) if is_label else rows.numbers(field, given), missing
 
 
 def _known_levels(rows: Rows, field: Field, key: Key, levels: list[str]) -> Key:
-    places = {fold(level): i for i, level in enumerate(levels)}
-    index = np.array([places.get(fold(label), -1) for label in key.labels])[key.index]
+    index = np.array(label_places(key.labels, levels))[key.index]
     rows.refuse(
         index < 0,
         field,

@@ -19,8 +19,8 @@ def method(settings: Mapping[str, Any], fixed_catch: bool) -> str:
     )
     return (
         f"Rates are by {notes.ESTIMATORS[settings['estimator']]}. The limits combine "
-        f"{notes.INTERVALS[settings['interval']]} limits for each species {catch}. The tested pools are taken as "
-        "typical of the catch."
+        f"{notes.INTERVALS[settings['interval']]} limits for each species {catch}. The tested "
+        "pools are taken as typical of the catch."
     )
 
 

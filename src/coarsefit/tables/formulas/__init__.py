@@ -2,6 +2,6 @@
 
 from coarsefit.tables.formulas.formula import Formula
 from coarsefit.tables.formulas.terms import Terms
-from coarsefit.tables.formulas.values import Covariates
+from coarsefit.tables.formulas.values import Covariates, label_places
 
-__all__ = ["Covariates", "Formula", "Terms"]
+__all__ = ["Covariates", "Formula", "Terms", "label_places"]

@@ -8,10 +8,9 @@ from coarsefit import limits
 from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import listed, quoted
 from coarsefit.model.groups import Key
-from coarsefit.model.rule import fold
 from coarsefit.tables.formulas.expressions import Call, Expression, Operation, Setting, refusal
 from coarsefit.tables.formulas.functions import WHOLE_TERMS
-from coarsefit.tables.formulas.values import Evaluator
+from coarsefit.tables.formulas.values import Evaluator, label_places
 
 
 @dataclass(frozen=True)
@@ -115,12 +114,12 @@ def _number_label(number: float) -> str:
 
 def _named_level(labels: list[str], wanted: Setting, name: str) -> int:
     text = _number_label(wanted) if isinstance(wanted, float) else str(wanted)
-    folded = [fold(label) for label in labels]
-    if fold(text) not in folded:
+    (place,) = label_places([text], labels)
+    if place < 0:
         raise refusal(
             f"The baseline {quoted(text)} is not a label of {name}, which has {listed(labels)}."
         )
-    return labels.index(text) if text in labels else folded.index(fold(text))
+    return place
 
 
 def _require_few_labels(count: int, name: str) -> None:

@@ -1,6 +1,6 @@
 """The value of an expression in each row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,6 +23,15 @@ from coarsefit.tables.formulas.functions import LEARNT, OPERATORS, ROW_BY_ROW
 
 # A number for each row, or a label.
 Covariates = Mapping[str, Floats | Key]
+
+
+def label_places(texts: Sequence[str], labels: Sequence[str]) -> list[int]:
+    """Each text's place among the labels, or -1. An exact spelling wins over one in other case."""
+    exact = {label: i for i, label in enumerate(labels)}
+    loose = {fold(label): i for i, label in enumerate(labels)}
+    # A spelling that fits two labels names neither.
+    loose |= {fold(label): -1 for i, label in enumerate(labels) if loose[fold(label)] != i}
+    return [exact.get(text, loose.get(fold(text), -1)) for text in texts]
 
 
 @dataclass(frozen=True)
@@ -96,15 +105,17 @@ class Evaluator:
         return np.where(unknown, np.nan, OPERATORS[operator](*operands))
 
     def _has_label(self, key: Key, column: Expression, label: Constant) -> Floats:
-        wanted = fold(label.value if isinstance(label.value, str) else label.text)
-        matches = np.array([fold(text) == wanted for text in key.labels], dtype=np.float64)
-        if self.weight is not None and not matches[key.index].any():
+        (place,) = label_places(
+            [label.value if isinstance(label.value, str) else label.text], key.labels
+        )
+        matches = key.index == place
+        if self.weight is not None and not matches.any():
             used = [key.labels[i] for i in np.unique(key.index)]
             raise refusal(
                 f"The formula compares {quoted(column)} with {label}, which no row has. Its "
                 f"labels are {listed(used)}."
             )
-        return matches[key.index]
+        return np.asarray(matches, dtype=np.float64)
 
     def _through_learnt(self, call: Call) -> Floats:
         (values,) = self.numbers(call)
