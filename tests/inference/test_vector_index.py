@@ -169,6 +169,13 @@ def test_a_second_table_gives_the_abundance():
     assert "'2, pip'" in str(found)
 
 
+def test_species_that_differ_in_case_can_be_kept_apart():
+    pools = pl.DataFrame({"species": ["AA", "aa"], "size": 9, "result": 0})
+    catches = pl.DataFrame({"species": ["aa", "AA"], "caught": [20, 30]})
+    found = cf.vector_index(pools, species="species", catches=catches, total_nights=1, case="keep")
+    assert {each.species: each.caught for each in found.species} == {"AA": 30, "aa": 20}
+
+
 def test_more_may_be_tested_than_were_caught():
     pools = pl.DataFrame({"species": "a", "size": 50, "result": [1, 0, 0, 0, 0]})
     catches = pl.DataFrame({"species": ["a"], "caught": [233]})

@@ -61,18 +61,19 @@ def read_trapped_pools(
     tested, held = _read_pools(data, options, effort, with_catches=catches is None)
     found = held or read_catches(catches, caught, effort, tested.origin.options)
     species = effort.species
+    keep_case = tested.origin.options.get("case") == "keep"
     named = [tested.groups.without(species)[0], found.groups]
     listing = None if roster is None else read_roster(roster, effort, tested.origin.options)
     if listing:
-        listing = _for_each_period(listing, _joined(named)[0])
+        listing = _for_each_period(listing, _joined(named, keep_case)[0])
         named.append(listing.groups)
-    groups, group_at = _joined(named)
+    groups, group_at = _joined(named, keep_case)
 
     pools = tested.cells.total()
     is_species = (pools > 0) | ~tested.groups.keys[species].blank()
     kept = np.flatnonzero(is_species)
-    pairs, pair_at = _joined([tested.groups.take(kept), found.pairs])
-    pairs, place = _with_every_group(pairs, groups, species)
+    pairs, pair_at = _joined([tested.groups.take(kept), found.pairs], keep_case)
+    pairs, place = _with_every_group(pairs, groups, keep_case)
     tested_at, caught_at = (place[each] for each in pair_at)
     cells = tested.cells.take(kept).merged(tested_at, pairs.count)
     trapping = found.trapping.merged(group_at[1], groups.count, caught_at)
@@ -132,14 +133,15 @@ def _read_pools(
     return reports_of(rows, layout, {**layout.by, effort.species: species}), catches
 
 
-def _joined(parts: Sequence[Groups]) -> tuple[Groups, list[Ints]]:
+def _joined(parts: Sequence[Groups], keep_case: bool) -> tuple[Groups, list[Ints]]:
     """The groups of any part, matched as labels are, and where each part's are among them."""
     counts = [part.count for part in parts]
     rows = np.arange(sum(counts))
+    in_first = (rows < counts[0]).astype(np.float64)  # Its spellings are preferred.
     keys = {}
     for name, key in parts[0].keys.items():
         texts = pl.Series([t for part in parts for t in part.keys[name].texts()], dtype=pl.String)
-        keys[name] = label_key(texts, rows, (rows < counts[0]).astype(np.float64), key.dated)
+        keys[name] = label_key(texts, rows, in_first, key.dated, keep_case=keep_case)
     groups, place = Groups.of_rows(keys, len(rows))
     return groups, np.split(place, np.cumsum(counts)[:-1])
 
@@ -159,12 +161,12 @@ def _for_each_period(roster: TrapRoster, known: Groups) -> TrapRoster:
     )
 
 
-def _with_every_group(pairs: Groups, groups: Groups, species: str) -> tuple[Groups, Ints]:
+def _with_every_group(pairs: Groups, groups: Groups, keep_case: bool) -> tuple[Groups, Ints]:
     """A group in which nothing was caught or tested gets a pair for each species."""
-    _, (everywhere, used) = _joined([groups, pairs])
+    _, (everywhere, used) = _joined([groups, pairs], keep_case)
     empty = groups.take(np.flatnonzero(~np.isin(everywhere, used)))
     every_species, _ = pairs.without(*groups.keys)
-    whole, (place, _) = _joined([pairs, _crossed(empty, every_species)])
+    whole, (place, _) = _joined([pairs, _crossed(empty, every_species)], keep_case)
     return whole, place
 
 
