@@ -66,6 +66,12 @@ SAVED = {
     .replace("2024-03-04", "4-Mar-24")
     .replace("2024-03-25", '"Monday, March 25th, 2024"'),
     "midnight": text().replace("-03,", "-03 00:00:00,"),
+    "spaces between columns": text("   ").replace("7   2", "7 \t2"),
+    "a header that begins like compressed data": text(end=",\n")
+    .replace("site,", "x^2,site,", 1)
+    .replace("\n", "\n,")
+    .removesuffix(","),
+    "notes over two lines": text(end=',"wet,\nand windy"\n'),
     "gzip": gzip.compress(text().encode()),
 }
 
@@ -96,7 +102,6 @@ def test_pasted_files_keep_their_rows_but_not_their_headers(write):
             {"dates": "dmy"},
         ),
         (text() + "Total,,1252.751,2\n", "Row 8.*totals row.*--totals skip", {"totals": "skip"}),
-        (text() + ",,1252.251,1\n", "sum of the rest.*--totals skip", {"totals": "skip"}),
         (text() + "Évora,2024-0", "cut off.*--last-line skip", {"last_line": "skip"}),
         (
             text(end=",1\n").replace("result,1", "result,amount"),

@@ -81,6 +81,33 @@ class SourceOptions(TypedDict, total=False):
             choices=("merge", "keep"),
         ),
     ]
+    header_row: Annotated[
+        int | str | None, _untidy("Header row", "The number of the row that names the columns.")
+    ]
+    quotes: Annotated[
+        str | None,
+        _untidy(
+            "Quotation marks",
+            "Whether a quotation mark may join lines that look like rows into one cell.",
+            choices=("ignore", "keep"),
+        ),
+    ]
+    blanks: Annotated[
+        str | None,
+        _untidy(
+            "Blank labels",
+            "Whether a label that is typed once holds for the blank cells below it.",
+            choices=("fill", "keep"),
+        ),
+    ]
+    blocks: Annotated[
+        str | None,
+        _untidy(
+            "Tables in one sheet",
+            "Whether titled tables, one below another, are one or are grouped by their titles.",
+            choices=("merge", "split"),
+        ),
+    ]
     totals: Annotated[
         str | None,
         _untidy("Totals", "What to do with a row that may be a total.", choices=("skip", "keep")),

@@ -22,6 +22,8 @@ def located(files: Iterable[Any]) -> list[Located]:
 
 
 def _expanded(file: Any) -> list[Located]:
+    if hasattr(file, "upload_sheet"):
+        return [Located(file, file.upload_sheet)]
     if not isinstance(file, str) or os.path.lexists(os.path.expanduser(file)):
         return [Located(file)]
     stem, _, sheet = file.partition("#")

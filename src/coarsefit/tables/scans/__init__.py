@@ -15,11 +15,13 @@ import polars as pl
 
 from coarsefit.errors import InputError, quoted
 from coarsefit.tables.scans.headers import Wanted
+from coarsefit.tables.scans.once import remembered
 from coarsefit.tables.scans.scan import PolarsScan, Scan
 
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
+@remembered
 def open_scan(data: object, wanted: Wanted, options: Mapping[str, Any]) -> Scan:
     """The rows of a path, of `-` for standard input, of an open file or of a dataframe."""
     if isinstance(data, Scan):

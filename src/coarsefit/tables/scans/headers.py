@@ -1,38 +1,80 @@
 """Finding the header among title rows, and a column among the header's names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+from coarsefit import limits
 from coarsefit.errors import InputError, flag, listed, quoted, suggestion
+from coarsefit.model.numbers import whole
 from coarsefit.model.rule import fold
 
 # The columns that a job needs. Each is a list of the names that would do.
 Wanted = Sequence[Sequence[str]]
 
 _NUMBERED = re.compile(r"(.*)#(\d{1,5})", re.DOTALL)
+_SAMPLE = 50  # Rows below the header that show which columns have values.
 
 
-def header_row(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[int, int], int]:
-    """How good the best header among some rows is, and which row it is.
+class Header(NamedTuple):
+    names: Sequence[str]
+    above: Sequence[Sequence[str]]  # The rows before it.
+    found: int  # How many of the wanted columns it has.
+    filled: int
+    advice: str = ""  # What else to say if a column is not found.
 
-    It has the most wanted columns, and of those rows the first that is about as full as any.
-    """
-    if not rows:
-        return (0, 0), 0
+
+def rows_to_search(options: Mapping[str, Any]) -> int:
+    """How many of the first rows `find_header` needs."""
+    if "header_row" not in options:
+        return limits.HEADER_ROW + 1
+    return (
+        whole(options["header_row"], "--header-row", 1, limits.EXCEL_ROWS, "header_row") + _SAMPLE
+    )
+
+
+def find_header(
+    rows: Sequence[Sequence[str]], wanted: Wanted, options: Mapping[str, Any]
+) -> Header:
+    """It has the most wanted columns, and of those rows it is the first about as full as any."""
+    searched = range(min(len(rows), limits.HEADER_ROW))
+    if "header_row" in options:
+        searched = range(len(rows))[rows_to_search(options) - _SAMPLE - 1 :][:1]
+    if not searched:
+        return Header([], [], 0, 0)
     names = [{_plain(name) for name in choices} for choices in wanted]
-    cells = [[fold(cell) for cell in row if cell.strip()] for row in rows]
-    found = [sum(not choices.isdisjoint(row) for choices in names) for row in cells]
-    best = [i for i, count in enumerate(found) if count == max(found)]
+    cells = {i: [fold(cell) for cell in rows[i] if cell.strip()] for i in searched}
+    found = {i: sum(not choices.isdisjoint(cells[i]) for choices in names) for i in searched}
+    most = max(found.values())
+    best = [i for i in searched if found[i] == most]
     fullest = max(len(cells[i]) for i in best)
     row = next(i for i in best if 4 * len(cells[i]) >= 3 * fullest)
-    return (found[row], len(cells[row])), row
+    advice = ""
+    if not most and len(rows) > limits.HEADER_ROW and "header_row" not in options:
+        advice = (
+            f" The header is looked for in the first {limits.HEADER_ROW} rows. If it is further "
+            "down, give its number as --header-row."
+        )
+    return Header(
+        _named(rows[row], rows[row + 1 : row + _SAMPLE]), rows[:row], most, len(cells[row]), advice
+    )
+
+
+def _named(header: Sequence[str], below: Sequence[Sequence[str]]) -> list[str]:
+    """A column that has values but no name is `#1`, `#2` and so on."""
+    unnamed = [place for place, name in enumerate(header) if not name.strip()]
+    names = list(header)
+    for number, place in enumerate(unnamed, 1):
+        if any(place < len(row) and row[place].strip() for row in below):
+            names[place] = f"#{number}"
+    return names
 
 
 def matches(columns: Sequence[str], name: str) -> list[int]:
     """The columns that a name could mean. `size#2` is the second of those called `size`."""
     found = [i for i, column in enumerate(columns) if column.strip() == name.strip()]
     found = found or [i for i, column in enumerate(columns) if fold(column) == fold(name)]
-    if not found and (numbered := _NUMBERED.fullmatch(name)):
+    if not found and (numbered := _NUMBERED.fullmatch(name)) and numbered[1].strip():
         same = [i for i, column in enumerate(columns) if fold(column) == fold(numbered[1])]
         return same[int(numbered[2]) - 1 : int(numbered[2])]
     return found
@@ -49,6 +91,8 @@ def find_column(columns: Sequence[str], name: str, option: str, advice: str = ""
         )
     if not found:
         known = [column.strip() for column in columns if column.strip()]
+        if any(re.fullmatch(r"#\d+", column) for column in known):
+            advice += " One such as '#1' has no name: give it one, as in `--rename #1=Well`."
         joined = option == "by" and all(matches(columns, part) for part in name.split(","))
         hint = " For several columns, repeat --by." if joined else suggestion(name, known)
         raise InputError(

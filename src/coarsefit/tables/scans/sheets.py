@@ -1,119 +1,145 @@
-"""Rows of text under a header, as people keep them: with blank rows, totals and stray cells."""
+"""Rows of text under a header, as people keep them: with totals, titles and labels typed once."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
 
+from coarsefit.arrays import Bools, Ints
 from coarsefit.errors import InputError, quoted
-from coarsefit.model.numbers import exact
-from coarsefit.tables.scans.scan import ROWS, Field, PolarsScan, Tally, slot
+from coarsefit.tables.scans.blanks import fill_blanks, settle_merged
+from coarsefit.tables.scans.blocks import find_blocks
+from coarsefit.tables.scans.body import Body
+from coarsefit.tables.scans.headers import Header, matches
+from coarsefit.tables.scans.scan import BLOCK, ROW, ROWS, Field, PolarsScan, Tally, slot, slots
+from coarsefit.tables.scans.totals import find_totals
 
-_TOTAL_WORDS = "totals?|totale|totaal|totaux|sum|summe|suma|gesamt"
-TOTAL_LABEL = rf"(?i)^\W*((grand|sub|overall)[ -]?)?({_TOTAL_WORDS})\b|\btotals?\W*$"
-TOTAL_HINTS = ("tota", "sum", "gesamt")  # Text with none of these has no totals label.
+UNSAVED = "#FORMULA!"  # Stands for a formula whose value the workbook does not hold.
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Sheet(PolarsScan):
     """`frame` has one more column than the header, which shows rows that are too long."""
 
-    last_rows: Sequence[Sequence[str]] = ()  # The last two that are not blank.
-    may_have_totals: bool = True
-    totals: str | None = None
-    left_out: dict[str, int] = field(default_factory=dict)
+    header: Header
+    options: Mapping[str, Any]
+    # Whether it is too large to hold unless its tally shows a sign of something untidy.
+    streams: bool = False
+    left_out: Mapping[str, int] = field(default_factory=dict)
     remarks: Sequence[str] = ()
     titles: Sequence[str] = ()  # The sheets of a workbook, with this one first.
+    merged: Mapping[int, Ints] = field(default_factory=dict)  # The rows merged with those above.
+
+    def __post_init__(self) -> None:
+        self.advice = self.header.advice
+        if self.options.get("blocks") == "split" and not matches(self.columns, BLOCK):
+            self.columns = [*self.columns, BLOCK]
 
     def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
-        tally = self.tally_of(self._counted(sorted({f.column for f in fields}) or [0], merge))
-        return replace(tally, skipped=self.left_out, remarks=self.remarks)
+        keys = slots(fields)
+        if self.streams and merge and "blocks" not in self.options:
+            beyond = pl.col(slot(len(self.header.names))).count().alias("long")
+            counted = self.collect(self.frame.group_by(keys).agg(pl.len().alias(ROWS), beyond))
+            if not counted["long"].sum() and self._is_tidy(counted, fields):
+                tally = self.tally_of(counted.drop("long"))
+                return replace(tally, skipped=self.left_out, remarks=self.remarks)
+        body, skipped, remarks = self._tidied(fields)
+        rows = body.cells.select(keys).with_columns(pl.Series(ROW, body.row), pl.lit(1).alias(ROWS))
+        if merge:
+            rows = rows.group_by(keys, maintain_order=True).agg(pl.min(ROW), pl.sum(ROWS))
+        tally = self.tally_of(rows.drop(ROW))
+        places = replace(tally.places, rows=rows[ROW].to_numpy().copy)
+        return replace(tally, places=places, skipped=skipped, remarks=[*self.remarks, *remarks])
 
-    def _counted(self, columns: Sequence[int], merge: bool) -> pl.DataFrame:
-        keys = list(map(slot, columns))
-        beyond = _filled(slot(len(self.columns)))
-        totals = self._labelled_totals() if self.may_have_totals and self.totals != "keep" else None
-        flags = [] if totals is None else [totals.alias("totals")]
-        tally = self.collect(
-            self.frame.group_by(*keys, *flags).agg(
-                pl.len().alias(ROWS), pl.col(slot(len(self.columns))).count().alias("long")
-            )
-        )
-        if tally["long"].sum() and self.collect(self.frame.select(beyond.any())).item():
-            row, _ = self._first(beyond)
+    def _tidied(self, fields: Sequence[Field]) -> tuple[Body, Counter[str], list[str]]:
+        width, skipped = len(self.header.names), Counter(self.left_out)
+        fields = [each for each in fields if each.column < width]
+        body = Body.of(self.collect(self.frame), self.first_row)
+        self._require_whole(body, fields)
+        if not len(body):
+            return body, skipped, []
+
+        blocks = find_blocks(body, self.header.names, self.header.above, fields)
+        if "blocks" not in self.options:
+            blocks.require_one()
+        skipped["repeated header"] += int(blocks.headers.sum())
+        skipped["title"] += int(blocks.titles.sum())
+        titles = blocks.labels().filter(~(blocks.headers | blocks.titles))
+        body = body.without(blocks.headers | blocks.titles)
+
+        totals = self._totals(body, fields)
+        skipped["totals row"] += int(totals.sum())
+        body = body.with_column(width, titles)
+        gaps = body.after_gap[~totals]  # A subtotal does not end the block of a label.
+        body = replace(body.without(totals), after_gap=gaps)
+        if not len(body):
+            return body, skipped, []
+
+        choice = self.options.get("blanks")
+        body = settle_merged(body, self.columns, fields, self.merged, choice)
+        body, remarks = fill_blanks(body, self.columns, fields, choice)
+        return body, skipped, remarks
+
+    def _require_whole(self, body: Body, fields: Sequence[Field]) -> None:
+        if (long := (body.column(len(self.header.names)) != "").to_numpy()).any():
+            row = int(body.row[long][0])
             raise InputError(
                 f"Row {row:,} has more cells than the header has names, so its values may be under "
                 "the wrong columns. Put quotes around text or numbers that hold the separator, or "
                 "give the last column a name.",
                 option="file",
+                row=row,
             )
-        if not merge and self.totals == "keep":
-            return self.collect(
-                self.frame.filter(self._any_filled()).select(*keys, pl.lit(1).alias(ROWS))
-            )
-        if totals is not None and tally["totals"].any():
-            row, cells = self._first(totals)
-            self._settle_totals(f"Row {row:,} ({quoted(next(filter(str.strip, cells)))})")
-            self.left_out["totals row"] = int(tally.filter("totals")[ROWS].sum())
-            tally = tally.filter(~pl.col("totals"))
-        tally = self._without_blank_rows(tally.select(*keys, ROWS), keys)
-        return (
-            tally if self.left_out.get("totals row") else self._without_bare_total(tally, columns)
-        )
-
-    def _labelled_totals(self) -> pl.Expr:
-        cells = [pl.when(_filled(slot(i))).then(slot(i)) for i in range(len(self.columns))]
-        return pl.coalesce(cells).str.contains(TOTAL_LABEL).fill_null(False)
-
-    def _without_bare_total(self, tally: pl.DataFrame, columns: Sequence[int]) -> pl.DataFrame:
-        """A last row that has lost its labels and holds the sum of those above is a total too."""
-        if self.totals == "keep" or len(self.last_rows) < 2 or tally[ROWS].sum() < 3:
-            return tally
-        before, last = ([*row, *[""] * len(self.columns)] for row in self.last_rows)
-        if not any(a.strip() and not b.strip() for a, b in zip(before, last, strict=False)):
-            return tally
-        for column in columns:
-            value = exact(last[column])
-            numbers = tally[slot(column)].str.strip_chars().cast(pl.Float64, strict=False)
-            if (
-                value
-                and 2 < value < 1e300
-                and abs(float((numbers * tally[ROWS]).sum()) - 2 * float(value)) < 1e-9 * value
-            ):
-                self._settle_totals(
-                    f"The last row, whose {quoted(self.columns[column])} is the sum of the rest,"
+        for column in sorted({each.column for each in fields}) if self.titles else ():
+            if (unsaved := (body.column(column) == UNSAVED).to_numpy()).any():
+                row, name = int(body.row[unsaved][0]), self.columns[column].strip()
+                raise InputError(
+                    f"Row {row:,}, column {quoted(name)}: the workbook holds a formula there, but "
+                    "not its value. Open the workbook in a spreadsheet program, and save it again.",
+                    option="file",
+                    row=row,
+                    column=name,
                 )
-                self.left_out["totals row"] = 1
-                return tally.filter((numbers != float(value)).fill_null(True))
-        return tally
 
-    def _settle_totals(self, which: str) -> None:
-        if self.totals is None:
-            raise InputError(
-                f"{which} looks like a totals row, which would count pools twice. Add `--totals "
-                "skip` to leave such rows out, or `--totals keep` if they are data.",
-                option="totals",
+    def _totals(self, body: Body, fields: Sequence[Field]) -> Bools:
+        choice = self.options.get("totals")
+        if choice == "keep":
+            return np.zeros(len(body), dtype=np.bool_)
+        certain, suspected = find_totals(body, self.header.names, fields)
+        if suspected.any() and choice is None:
+            first, *others = np.flatnonzero(suspected).tolist()
+            numbers = ", ".join(f"{row:,}" for row in body.row[others[:5]]) + ", ..." * (
+                len(others) > 5
             )
+            also = f" So {'do rows' if others[1:] else 'does row'} {numbers}." if others else ""
+            raise InputError(
+                f"Row {body.row[first]:,} ({body.quote(first)}) looks like a totals row, which "
+                f"would count pools twice.{also} Add `--totals skip` to leave such rows out, or "
+                "`--totals keep` if they are data.",
+                option="totals",
+                row=int(body.row[first]),
+            )
+        return certain | suspected
 
-    def _without_blank_rows(self, tally: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-        """A row with nothing in it is no row. One that is blank only in these columns still is."""
-        filled = pl.any_horizontal(map(_filled, keys))
-        blank = tally.filter(~filled)
-        if blank.is_empty():
-            return tally
-        real = (
-            self.frame.filter(self._any_filled() & ~filled).group_by(keys).agg(pl.len().alias(ROWS))
-        )
-        return pl.concat([tally.filter(filled), self.collect(real)])
-
-    def _any_filled(self) -> pl.Expr:
-        return pl.any_horizontal(_filled(slot(i)) for i in range(len(self.columns)))
-
-    def _first(self, condition: pl.Expr) -> tuple[int, list[str]]:
-        numbered = self.frame.with_row_index("row", self.first_row)
-        row, *cells = self.collect(numbered.filter(condition).head(1)).row(0)
-        return row, [cell or "" for cell in cells]
-
-
-def _filled(column: str) -> pl.Expr:
-    return (pl.col(column).str.strip_chars().str.len_bytes() > 0).fill_null(False)
+    def _is_tidy(self, counted: pl.DataFrame, fields: Sequence[Field]) -> bool:
+        """A total, a title, an empty row or a label typed once each leave a trace in the tally."""
+        rows = counted[ROWS].to_numpy()
+        body = Body.of(counted.select(slots(fields)), 0)
+        if len(body) < len(rows):
+            return False
+        for each in fields:
+            cells = body.column(each.column)
+            if (cells.str.to_lowercase() == self.header.names[each.column].strip().lower()).any():
+                return False
+            missing = cells.is_in(["", '"']).to_numpy()
+            if each.is_label and missing.any():
+                return False
+            if each.is_count:
+                values = np.nan_to_num(body.numbers(each.column))
+                # A sum of many rows is far beyond any one of them.
+                if values.max(initial=0) > 100 * max(values @ rows / rows.sum(), 1):
+                    return False
+        return True

@@ -9,16 +9,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import chardet
 import polars as pl
-from charset_normalizer import from_bytes
 
 from coarsefit import limits
 from coarsefit.errors import InputError, quoted
-from coarsefit.tables.scans.headers import Wanted, header_row
+from coarsefit.tables.scans.headers import Header, Wanted, find_header, rows_to_search
+from coarsefit.tables.scans.lines import is_plain, plain_copy
 from coarsefit.tables.scans.scan import Style, slot
-from coarsefit.tables.scans.sheets import TOTAL_HINTS, Sheet
+from coarsefit.tables.scans.sheets import Sheet
+from coarsefit.tables.scans.total_labels import TOTAL_WORDS
 
 _HEAD_BYTES, _END_BYTES = 16_000_000, 1_000_000
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = ",;\t|"
 _NEVER = r"[^\s\S]"
 
@@ -28,24 +31,26 @@ def open_text(
 ) -> Sheet:
     """Polars scans the file itself if it is plain UTF-8 CSV, and otherwise a copy that is."""
     head = _head(path)
+    large = len(head) < path.stat().st_size
     encoding = _encoding(head, name, options.get("encoding"))
-    text = head.decode(encoding, errors="ignore").lstrip("\ufeff")
+    text = head[:_END_BYTES].decode(encoding, errors="ignore").lstrip("\ufeff")
     if "\0" in text:
         raise _not_text(name)
-    separator, before, header = _find_header(text[:_END_BYTES], wanted, name)
+    separator, header = _find_header(text, wanted, name, options)
+    style = Style(r"\." if separator in ", " else _NEVER)
     ends_whole = _end(path).rstrip(b"\0 ").endswith((b"\n", b"\r"))
-    plain = encoding == "utf-8" and _is_plain(
-        text, separator, whole=len(head) == path.stat().st_size
-    )
-    if not plain:
-        path = _plain_copy(path, scratch / "plain", encoding, separator, name)
+    quotes = _has_quotes(path)
+    if encoding not in ("utf-8", "utf-8-sig") or not is_plain(path, head, separator, quotes):
+        copy = scratch / "plain"
+        separator = plain_copy(path, copy, encoding, separator, header, options.get("quotes"), name)
+        path, quotes = copy, _has_quotes(copy)
     frame = pl.scan_csv(
         path,
         has_header=False,
         separator=separator,
-        quote_char='"' if _has_quotes(path) else None,  # Rows split much faster without.
-        skip_rows=before + 1,
-        schema=dict.fromkeys(map(slot, range(len(header) + 1)), pl.String),
+        quote_char='"' if quotes else None,  # Rows split much faster without.
+        skip_rows=len(header.above) + 1,
+        schema=dict.fromkeys(map(slot, range(len(header.names) + 1)), pl.String),
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,
@@ -53,25 +58,21 @@ def open_text(
         glob=False,
     )
     end = _end(path).decode(errors="ignore")
-    rows = [
-        row for line in end[-100_000:].splitlines()[1:][-200:] for row in _rows(line, separator)
-    ]
-    rows = [row for row in rows if any(map(str.strip, row))]
-    body = text.partition("\n")[2] if plain else text
+    samples = pl.Series([text.split("\n", len(header.above) + 1)[-1], end] if large else [""])
     sheet = Sheet(
         name,
-        header,
+        header.names,
         frame,
-        first_row=before + 2,
-        last_rows=rows[-2:],
-        may_have_totals=pl.Series([body, end[-100_000:].partition("\n")[2]])
-        .str.contains("(?i)" + "|".join(TOTAL_HINTS))
-        .any(),
-        totals=options.get("totals"),
-        style=Style(r"\." if separator == "," else _NEVER),
+        first_row=len(header.above) + 2,
+        style=style,
+        header=header,
+        options=options,
+        streams=large and not samples.str.contains(rf"(?i)\b({TOTAL_WORDS})\b").any(),
     )
-    if not ends_whole and _is_cut_off(rows, len(header), end):
-        _settle_last_line(sheet, end.splitlines()[-1], options.get("last_line"))
+    lines = end[-100_000:].splitlines()[1:][-200:] if not ends_whole else []
+    rows = [row for line in lines for row in _rows(line, separator) if any(map(str.strip, row))]
+    if _is_cut_off(rows, len(header.names), end):
+        _settle_last_line(sheet, lines[-1], options.get("last_line"))
     return sheet
 
 
@@ -98,15 +99,17 @@ def _end(path: Path) -> bytes:
 
 def _encoding(head: bytes, name: str, named: str | None) -> str:
     if named is None:
-        best = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if best is None:
+        found = chardet.detect(
+            head, max_bytes=len(head), include_encodings=_ENCODINGS, no_match_encoding=None
+        )
+        named = found["encoding"]
+        if named is None:
             raise _not_text(name)
-        named = best.encoding
     try:
         b"a".decode(named, errors="ignore")
     except (LookupError, ValueError):
         raise InputError(f"{quoted(named)} is not an encoding.", option="encoding") from None
-    return codecs.lookup(named).name
+    return codecs.lookup(named).name.replace("ascii", "utf-8")  # Later rows may need more.
 
 
 def _not_text(name: str) -> InputError:
@@ -126,66 +129,37 @@ def _rows(text: str, separator: str) -> Iterator[list[str]]:
         return
 
 
-def _find_header(text: str, wanted: Wanted, name: str) -> tuple[str, int, list[str]]:
-    """The separator, the rows above the header, and the header."""
-    tables = {s: list(islice(_rows(text, s), limits.HEADER_ROW)) for s in _SEPARATORS}
-    found = {separator: header_row(rows, wanted) for separator, rows in tables.items()}
-    separator = max(found, key=lambda s: found[s][0])
-    (_, filled), row = found[separator]
-    if not filled:
-        raise InputError(f"{quoted(name, 200)} has no header and no rows at all.", option="file")
-    if len(tables[separator][row]) > limits.COLUMNS:
+def _find_header(
+    text: str, wanted: Wanted, name: str, options: Mapping[str, Any]
+) -> tuple[str, Header]:
+    """The separator that gives the best header. Spaces count only where nothing else will do."""
+
+    def under(separator: str, text: str) -> Header:
+        rows = list(islice(_rows(text, separator), rows_to_search(options)))
+        return find_header(rows, wanted, options)
+
+    headers = {
+        separator: under(separator, text)
+        for separator in _SEPARATORS
+        if separator in text or separator == ","
+    }
+    separator = max(headers, key=lambda each: (headers[each].found, headers[each].filled))
+    header = headers[separator]
+    if header.found < len(wanted) or header.filled < 2:
+        spaced = under(" ", text.replace("\t", " "))
+        better = spaced.found > header.found and (header.filled < 2 or spaced.found == len(wanted))
+        if better or (not wanted and header.filled < 2 <= spaced.filled):
+            separator, header = " ", spaced
+    if not header.filled:
+        raise InputError(
+            f"{quoted(name, 200)} has no header and no rows at all.{header.advice}",
+            option="header_row" if "header_row" in options else "file",
+        )
+    if len(header.names) > limits.COLUMNS:
         raise InputError(
             f"The header is past the limit of {limits.COLUMNS:,} columns.", option="file"
         )
-    return separator, row, tables[separator][row]
-
-
-def _is_plain(text: str, separator: str, whole: bool) -> bool:
-    """Whether lines end in a line feed, and every quote is around a whole cell."""
-    if '"' not in text and "\r" not in text:
-        return True
-    edge = "\\" + separator if separator == "|" else separator
-    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{edge}]*)'
-    last = cell if whole else rf'(?:{cell}|"(?:[^"]|"")*)'
-    return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}(?:{edge}|\r?\n))*{last}\z").item())
-
-
-def _plain_copy(path: Path, copy: Path, encoding: str, separator: str, name: str) -> Path:
-    """The same cells as regular UTF-8 CSV. A quote inside a cell, as in `5" trap`, stays text."""
-    record: list[str] = []
-
-    def lines() -> Iterator[str]:
-        with path.open(encoding=encoding, newline="") as file:
-            for line in file:
-                record.append(line.lstrip("\ufeff"))
-                yield record[-1]
-
-    number = 0
-    try:
-        with copy.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, delimiter=separator)
-            for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-                if len(record) > 1:  # Only a well-closed quote may join lines.
-                    list(
-                        csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True)
-                    )
-                writer.writerow(row)
-                record.clear()
-                number += 1
-    except UnicodeError:
-        raise InputError(
-            f"{quoted(name, 200)} is not {encoding} text throughout. Name its encoding with "
-            "--encoding.",
-            option="encoding",
-        ) from None
-    except csv.Error:
-        raise InputError(
-            f"Row {number + 1:,} opens a quote that is never closed. Close or remove it.",
-            row=number + 1,
-            option="file",
-        ) from None
-    return copy
+    return separator, header
 
 
 def _is_cut_off(rows: Sequence[Sequence[str]], width: int, end: str) -> bool:
@@ -198,12 +172,11 @@ def _is_cut_off(rows: Sequence[Sequence[str]], width: int, end: str) -> bool:
 def _settle_last_line(sheet: Sheet, line: str, choice: str | None) -> None:
     if choice is None:
         raise InputError(
-            f"The last line, {quoted(line)}, stops short of the header's {len(sheet.columns)} "
+            f"The last line, {quoted(line)}, stops short of the header's {len(sheet.header.names)} "
             "columns, so the file may have been cut off. Get the whole file, or add `--last-line "
             "skip` to leave that line out, or `--last-line keep` to read it as it is.",
             option="last-line",
         )
     if choice == "skip":
         sheet.frame = sheet.frame.head(sheet.collect(sheet.frame.select(pl.len())).item() - 1)
-        sheet.last_rows = ()
-        sheet.left_out["cut-off last line"] = 1
+        sheet.left_out = {"cut-off last line": 1}

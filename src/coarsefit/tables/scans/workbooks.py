@@ -1,101 +1,90 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
+import numpy as np
 import polars as pl
 
-from coarsefit import limits
+from coarsefit.arrays import Ints
 from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.model.rule import fold
-from coarsefit.tables.scans.headers import Wanted, header_row
+from coarsefit.tables.scans import xlsx
+from coarsefit.tables.scans.headers import Wanted, find_header, rows_to_search
 from coarsefit.tables.scans.scan import Style, slot
 from coarsefit.tables.scans.sheets import Sheet
 
-_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^>/]*><(?!/)')
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    RuntimeError,
+    ParseError,
+    KeyError,
+)
 
 
 def open_workbook(path: Path, name: str, wanted: Wanted, options: Mapping[str, Any]) -> Sheet:
     """The named sheet, or the only one that has the wanted columns."""
     try:
-        _require_small(path)
-        book = fastexcel.read_excel(path.read_bytes())
-        title = _choose_sheet(book, wanted, options.get("sheet"), "join" in options)
-        cells = _cells(book, title)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        prepared = xlsx.prepare(path.read_bytes())
+        book = fastexcel.read_excel(prepared.content)
+        title = _choose_sheet(book, wanted, options)
+        cells, first_column = _cells(book, title)
+    except _DAMAGE:
         raise InputError(
             f"{quoted(name, 200)} is not a workbook that can be opened: it may be damaged, locked "
-            f"with a password, or another kind of file ({str(error).splitlines()[0]}).",
+            "with a password, or another kind of file.",
             option="file",
         ) from None
-    top = _texts(cells.head(limits.HEADER_ROW))
-    (_, filled), row = header_row(top, wanted)
-    if not filled:
+    spans = [s._replace(column=s.column - first_column) for s in prepared.merged.get(title, ())]
+    cells, merged = _unmerged(cells, spans)
+    header = find_header(_texts(cells.head(rows_to_search(options))), wanted, options)
+    if not header.filled:
         raise InputError(
-            f"The sheet {quoted(title)} is empty: it has no rows at all.", option="file"
+            f"The sheet {quoted(title)} is empty: it has no rows at all.{header.advice}",
+            option="header_row" if "header_row" in options else "file",
         )
-    body = cells.slice(row + 1).with_columns(pl.lit(None, pl.String).alias(slot(cells.width)))
+    body = cells.slice(len(header.above) + 1)
+    # A real number is never written with a trailing 0.
+    style = Style(r"\.\d*[1-9]$", typed_numbers=True)
+    several = len(book.sheet_names) > 1
     return Sheet(
         name,
-        top[row],
-        body.lazy(),
-        first_row=row + 2,
-        last_rows=_texts(body.filter(pl.any_horizontal(pl.all().str.strip_chars() != "")).tail(2)),
-        totals=options.get("totals"),
-        # A real number is never written with a trailing 0.
-        style=Style(r"\.\d*[1-9]$", typed_numbers=True),
+        header.names,
+        body.with_columns(pl.lit(None, pl.String).alias(slot(cells.width))).lazy(),
+        first_row=len(header.above) + 2,
+        style=style._replace(day_zero=prepared.day_zero or style.day_zero),
+        header=header,
+        options=options,
         titles=sorted(book.sheet_names, key=lambda other: other != title),
-        remarks=[f"The rows are from the sheet {quoted(title)}."]
-        if len(book.sheet_names) > 1
-        else [],
+        remarks=[f"The rows are from the sheet {quoted(title)}."] if several else [],
+        merged=merged,
     )
 
 
-def _require_small(path: Path) -> None:
-    """The reader holds each sheet's whole rectangle in memory, however empty it is."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(entry.file_size for entry in archive.infolist())
-        if unpacked > limits.WORKBOOK_BYTES:
-            raise InputError(
-                f"The workbook unpacks to {unpacked / 1e6:,.0f} MB, past the limit of "
-                f"{limits.WORKBOOK_BYTES / 1e6:,.0f} MB. Save the sheet as CSV, which has no "
-                "limit.",
-                option="file",
-            )
-        for entry in archive.namelist():
-            if "worksheets/" in entry and entry.endswith(".xml"):
-                rows, columns = _extent(archive, entry)
-                if rows * columns > limits.WORKBOOK_CELLS:
-                    raise InputError(
-                        f"A sheet spans {rows:,} rows and {columns:,} columns, past the limit of "
-                        f"{limits.WORKBOOK_CELLS:,} cells. Delete stray cells far from the table.",
-                        option="file",
-                    )
+def _unmerged(
+    cells: pl.DataFrame, spans: Sequence[xlsx.Span]
+) -> tuple[pl.DataFrame, dict[int, Ints]]:
+    """Each row of a merged cell with its value, and each column's rows that got one so."""
+    sources: dict[int, Ints] = {}
+    for column, top, bottom in spans:
+        if 0 <= column < cells.width and top <= cells.height and cells[top - 1, column] is not None:
+            if column not in sources:
+                sources[column] = np.arange(cells.height)
+            sources[column][top:bottom] = top - 1
+    filled = [cells[slot(column)].gather(rows) for column, rows in sources.items()]
+    own = np.arange(cells.height)
+    return cells.with_columns(filled), {c: np.flatnonzero(r != own) + 1 for c, r in sources.items()}
 
 
-def _extent(archive: zipfile.ZipFile, entry: str) -> tuple[int, int]:
-    rows, columns = 0, 0
-    with archive.open(entry) as sheet:
-        while chunk := sheet.read(1 << 24):
-            if found := _CELL.findall(chunk):
-                rows = max(rows, int(found[-1][1]))
-                for letters in {letters for letters, _ in found}:
-                    number = sum(26**i * (letter - 64) for i, letter in enumerate(letters[::-1]))
-                    columns = max(columns, number)
-    return rows, columns
-
-
-def _choose_sheet(
-    book: fastexcel.ExcelReader, wanted: Wanted, named: str | None, joined: bool
-) -> str:
-    titles = book.sheet_names
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted, options: Mapping[str, Any]) -> str:
+    titles, named = book.sheet_names, options.get("sheet")
     if named is not None:
         for title in titles:
             if fold(title) == fold(named):
@@ -108,10 +97,13 @@ def _choose_sheet(
     if len(titles) == 1:
         return titles[0]
     scores = {}
-    enough = 1 if joined else len(wanted)  # A second table may hold the rest.
+    enough = (
+        min(len(wanted), 1) if "join" in options else len(wanted)
+    )  # A second table may hold the rest.
     for title in titles:
-        top = _load(book, title, "string", limits.HEADER_ROW)
-        found, filled = header_row(_texts(top.to_polars()), wanted)[0] if top.width else (0, 0)
+        top = _load(book, title, "string", rows_to_search(options))
+        header = find_header(_texts(top.to_polars()) if top.width else [], wanted, options)
+        found, filled = header.found, header.filled
         # Where no sheet has every column, the widest is the best guess.
         scores[title] = (
             found,
@@ -122,7 +114,8 @@ def _choose_sheet(
     best = [title for title in titles if scores[title] == max(scores.values())]
     if len(best) > 1 and scores[best[0]][1] and scores[best[0]][0] >= enough:
         raise InputError(
-            f"The sheets {listed(best)} could each hold the data. Choose one with --sheet.",
+            f"The sheets {listed(best)} could each hold the data. Choose one with --sheet, or name "
+            "several files like book.xlsx#June to stack their sheets.",
             option="sheet",
         )
     return best[0]
@@ -134,18 +127,22 @@ def _load(
     return book.load_sheet(title, header_row=None, skip_rows=0, n_rows=rows, dtypes=dtype)
 
 
-def _cells(book: fastexcel.ExcelReader, title: str) -> pl.DataFrame:
-    """Every cell as text. The reader rounds numbers to nine decimals, so those are read again."""
+def _cells(book: fastexcel.ExcelReader, title: str) -> tuple[pl.DataFrame, int]:
+    """Every cell as text, and the first column that has one.
+
+    The reader rounds numbers to nine decimals, so those are read again.
+    """
     sheet = _load(book, title, "string")
     if not sheet.width:
-        return pl.DataFrame()
+        return pl.DataFrame(), 0
     columns = []
     for text, number in zip(
         sheet.to_polars(), _load(book, title, "float").to_polars(), strict=True
     ):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns.append(text.zip_with(~rounded, number.cast(pl.String)) if rounded.any() else text)
-    return pl.DataFrame({slot(i): column for i, column in enumerate(columns)})
+    cells = pl.DataFrame({slot(i): column for i, column in enumerate(columns)})
+    return cells, sheet.selected_columns[0].absolute_index
 
 
 def _texts(cells: pl.DataFrame) -> list[list[str]]:

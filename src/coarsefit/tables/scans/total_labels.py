@@ -1,0 +1,72 @@
+"""What a row's labels say about whether it is a total."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from coarsefit.arrays import Bools, Ints
+from coarsefit.tables.cells import factorise
+from coarsefit.tables.scans.body import Body
+
+TOTAL_WORDS = (
+    "(sub|sous|grand)?(totals?|totale[sn]?|totaal|totaux|totalt)|sums?|(zwischen|gesamt)?summe|"
+    "suma|soma|somme|summa|(ins)?gesamt|razem|celkem|toplam|yhteens\u00e4|"
+    "\u0438\u0442\u043e\u0433\u043e|\u0432\u0441\u0435\u0433\u043e|"
+    "[\u5408\u5c0f\u603b\u7dcf][\u8a08\u8ba1]"
+)
+_LOOSE_WORDS = "all|overall|combined"  # These may as well name an honest group.
+_FILLERS = "grand|sub|sous|general|for|of|the|in|per|season|pools?|samples?|tested"
+_STRONG = rf"(?i)\b({TOTAL_WORDS})\b"
+_ANY = rf"(?i)\b({TOTAL_WORDS}|{_LOOSE_WORDS})\b"
+
+
+class TotalLabels(NamedTuple):
+    """One entry for each row."""
+
+    worded: Bools  # A cell has a word such as "total" or "all".
+    strong: Bools  # The word is "total" or its like.
+    # The cell says no more than that, or names the rows beside it: "North total", but not "Total
+    # coliforms".
+    agrees: Bools
+    label: Ints  # The same number for the same text, and 0 for all that agree or have no word.
+
+
+def read_labels(body: Body, header: Sequence[str]) -> TotalLabels:
+    worded, strong, agrees = np.zeros((3, len(body)), dtype=np.bool_)
+    label = np.zeros(len(body), dtype=np.int64)
+    matched = body.cells.select(pl.all().str.contains(_ANY))
+    headings = {
+        word.removesuffix("s") for name in header for word in re.findall(r"[^\W\d_]+", name.lower())
+    }
+    idle = "|".join(
+        [
+            TOTAL_WORDS,
+            _LOOSE_WORDS,
+            _FILLERS,
+            *(f"{word}s?" for word in sorted(headings)[:200] if len(word) > 1),
+        ]
+    )
+
+    def subject(texts: pl.Series) -> pl.Series:
+        return texts.str.to_lowercase().str.replace_all(rf"\b({idle})\b|\W", "")
+
+    for cells, has_word in zip(body.cells, matched, strict=True):
+        rows = has_word.arg_true().to_numpy().astype(np.int64)
+        if not len(rows):
+            continue
+        subjects = subject(cells[rows])
+        own = (subjects == "").to_numpy().copy()
+        if 2 * own.sum() > len(body):  # A label that most rows have marks nothing.
+            continue
+        for beside in (np.maximum(rows - 1, 0), np.minimum(rows + 1, len(body) - 1)):
+            for other, other_has_word in zip(body.cells[beside], matched[beside], strict=True):
+                if not own.all():
+                    own |= ((subject(other) == subjects) & ~other_has_word).to_numpy()
+        worded[rows] = True
+        agrees[rows] |= own
+        strong[rows] |= cells[rows].str.contains(_STRONG).to_numpy() & own
+        label[rows] = factorise(subjects)[1] + 1
+    return TotalLabels(worded, strong, agrees, np.where(agrees, 0, label))
