@@ -4,7 +4,7 @@ Each pool adds the weight of its report. The transform of a sum is the product o
 transforms, and it is circular, so it needs to span only the window in which the sum can fall.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,15 @@ class Sums:
     def owner(self) -> Ints:
         """The sum to which each stratum belongs."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @cached_property
+    def pool_counts(self) -> Floats:
+        return self.total(1.0)
+
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The least and the most that each sum can be."""
+        return self.total(self.weights[0]), self.total(self.weights[-1])
 
     def take(self, rows: Ints) -> tuple["Sums", Ints]:
         """The chosen sums, and the places that their strata had."""
@@ -70,12 +79,12 @@ def half_window(variance: Floats, jump: Floats) -> Floats:
 def convolve(sums: Sums, probability: Floats) -> Distributions:
     """`probability` is that of each report, with axes (reports, strata)."""
     strata = np.diff(sums.starts)
-    pools = sums.total(1.0)
+    pools = sums.pool_counts
     by_power = pools > _FEW_POOLS * strata
     origin = np.zeros(len(sums.pools), dtype=np.int64)
     many = np.flatnonzero(by_power[sums.owner])
     origin[many] = sums.weights[probability[:, many].argmax(axis=0), many]
-    centred = Sums(sums.starts, sums.pools, sums.weights - origin)
+    centred = replace(sums, weights=sums.weights - origin) if len(many) else sums
 
     first, length = _windows(centred, probability)
     start = np.empty_like(length)
@@ -108,8 +117,8 @@ def _windows(sums: Sums, probability: Floats) -> tuple[Floats, Ints]:
     down = half_window(variance, sums.largest(-distance.min(axis=0)))
     up = half_window(variance, sums.largest(distance.max(axis=0)))
     centre = sums.total(mean)
-    first = np.maximum(np.floor(centre - down), sums.total(sums.weights[0]))
-    last = np.minimum(np.ceil(centre + up), sums.total(sums.weights[-1]))
+    first = np.maximum(np.floor(centre - down), sums.extremes[0])
+    last = np.minimum(np.ceil(centre + up), sums.extremes[1])
     span = last - first + 1
     unit = np.maximum(2 ** (np.floor(np.log2(span)) - 2), 16)
     return first, (np.ceil(span / unit) * unit).astype(np.int64)

@@ -6,6 +6,7 @@ from coarsefit.arrays import Floats, Ints, run_starts, sum_by
 from coarsefit.inference.confidence import Confidence, Limits
 from coarsefit.inference.maximum import Maximum
 from coarsefit.inference.roots import Evaluate, solve
+from coarsefit.model import likelihood
 
 
 def lr(top: Maximum, confidence: Confidence) -> Limits:
@@ -63,8 +64,12 @@ def log_intensities_within(top: Maximum, drop: Floats) -> tuple[Floats, Floats, 
         target = level[groups[rows]]
 
         def evaluate(log_intensity: Floats) -> tuple[Floats, Floats]:
-            terms = part.probabilities.terms(log_intensity[part.group])
-            return part.total(terms.value) - target, part.total(terms.slope)
+            value, slope, curvature = likelihood.terms(part, log_intensity)
+            excess = value - target
+            # Halley's correction of the slope saves a step, where it is small.
+            with np.errstate(all="ignore"):
+                correction = excess * curvature / (2 * slope**2)
+            return excess, slope * np.where(np.abs(correction) < 0.5, 1 - correction, 1)
 
         return evaluate
 

@@ -44,15 +44,15 @@ class Statistics:
     stratum: Ints  # Where each stratum of `sums` stands among those of the groups.
 
     def take(self, rows: Ints) -> "Statistics":
+        """The chosen rows, which are distinct and in order."""
+        if len(rows) == len(self.sums.starts) - 1:
+            return self
         sums, chosen = self.sums.take(rows)
         return Statistics(self.score, sums, self.stratum[chosen])
 
     def tails(self, log_intensity: Floats) -> Tails:
         law = convolve(self.sums, self.probabilities(log_intensity))
-        seen = self.score.seen.take(self.stratum, axis=1)
-        observed = np.add.reduceat(
-            (seen * (self.sums.weights - law.origin)).sum(axis=0), self.sums.starts[:-1]
-        )
+        observed = self._observed(law.origin) if law.origin.any() else self._observed_total
 
         def tails(offset: Floats, upper: Bools) -> Floats:
             below = law.below(observed + offset)
@@ -62,8 +62,20 @@ class Statistics:
 
     def probabilities(self, log_intensity: Floats) -> Floats:
         """P(report) at each row's log intensity, with axes (reports, strata)."""
-        size = self.score.cells.strata.size[self.stratum]
-        return self.score.probabilities(size, log_intensity[self.sums.owner])
+        return self.score.probabilities(self._size, log_intensity[self.sums.owner])
+
+    @cached_property
+    def _size(self) -> Floats:
+        return self.score.cells.strata.size[self.stratum]
+
+    @cached_property
+    def _observed_total(self) -> Floats:
+        return self._observed(0)
+
+    def _observed(self, origin: Ints | int) -> Floats:
+        seen = self.score.seen.take(self.stratum, axis=1)
+        each = (seen * (self.sums.weights - origin)).sum(axis=0)
+        return np.add.reduceat(each, self.sums.starts[:-1])
 
     def affordable(self, low: Floats, high: Floats) -> Bools:
         """Whether the convolution stays within the limits at all log intensities of a range."""
