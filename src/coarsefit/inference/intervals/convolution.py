@@ -15,6 +15,7 @@ from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, sum_by
 _NEGLECTED = 30  # A window, or a dropped frequency, leaves out a probability of exp(-30).
 _UNREACHABLE = 1e-20  # A report that is expected this seldom in a stratum is ignored.
 _SHORT = 256  # Up to this length of a window, looking for frequencies to drop saves no time.
+_TOGETHER = 3  # Pools of two reports in one factor.
 _FEW_POOLS = 8  # Up to so many pools of a size, multiplying is quicker than taking a power.
 
 
@@ -95,7 +96,7 @@ def convolve(sums: Sums, probability: Floats) -> Distributions:
     for kind in np.unique(shape):
         alike = np.flatnonzero(shape == kind)
         size = int(length[alike[0]])
-        for block in blocks(factors[alike] * len(probability) + size, 8 * BLOCK):
+        for block in blocks(factors[alike] * len(probability) + size, 2 * BLOCK):
             rows = alike[block]
             part, chosen = centred.take(rows)
             mass = _masses(
@@ -146,6 +147,8 @@ def _masses(sums: Sums, probability: Floats, first: Floats, length: int, by_powe
             product[part] = each.prod(axis=1)
     if first.any():
         product *= 1 + roots_less_one[np.outer(-first.astype(np.int64), frequency) % length]
+    if len(frequency) > length // 2:
+        return np.fft.irfft(product, length)
     spectrum = np.zeros((rows, length // 2 + 1), dtype=np.complex128)
     spectrum[:, frequency] = product
     return np.fft.irfft(spectrum, length)
@@ -154,32 +157,39 @@ def _masses(sums: Sums, probability: Floats, first: Floats, length: int, by_powe
 def _factors(sums: Sums, probability: Floats, by_power: bool) -> tuple[Floats, Ints, Floats]:
     """Masses with axes (sums, factors, distinct weights); those weights; and the factors' powers.
 
-    A factor is a stratum if powers are taken, and otherwise a pool. Spare factors add nothing.
+    A factor is a stratum if powers are taken. Otherwise it is a pool, or with two reports a few
+    pools, which are quicker to combine directly than by their transforms.
     """
     copies = np.ones(len(sums.pools), dtype=np.int64) if by_power else sums.pools.astype(np.int64)
-    stratum = np.repeat(np.arange(len(copies)), copies)
-    owner = sums.owner[stratum]
-    counts = np.bincount(owner)
-    shape = (len(counts), int(counts.max()))
-    slot = (
-        np.arange(len(owner)) + (np.arange(shape[0]) * shape[1] - np.cumsum(counts) + counts)[owner]
-    )
+    together = _TOGETHER if len(probability) == 2 and not by_power else 1
+    counts = np.add.reduceat(copies, sums.starts[:-1])
+    factors = -(-int(counts.max()) // together)
 
-    weight = sums.weights * (probability * sums.pools > _UNREACHABLE)
+    # Spare places are filled from one more stratum, which has no pools and adds nothing.
+    stratum = np.full((len(counts), factors * together), len(copies))
+    stratum[np.arange(factors * together) < counts[:, None]] = np.repeat(
+        np.arange(len(copies)), copies
+    )
+    nothing = np.zeros((len(probability), 1), dtype=np.int64)
+    reachable = sums.weights * (probability * sums.pools > _UNREACHABLE)
+    all_weights = np.hstack([reachable, nothing])
+    all_shares = np.hstack([probability, nothing + 1 / len(probability)])
+
+    first, *others = np.split(stratum, together, axis=1)
+    weight = all_weights.take(first, axis=1)
+    share = all_shares.take(first, axis=1)
+    for other in others:
+        weight = (weight + all_weights.take(other, axis=1)[:, None]).reshape(-1, *first.shape)
+        share = (share * all_shares.take(other, axis=1)[:, None]).reshape(weight.shape)
+
     least = int(weight.min())
-    present = np.bincount((weight - least).ravel(), minlength=1 - least) > 0
-    present[-least] = True
+    weight -= least
+    present = np.bincount(weight.ravel()) > 0
     weights = np.flatnonzero(present) + least
-    columns = len(weights)
-    column = np.cumsum(present) - 1
-    place = slot * columns + column[weight.take(stratum, axis=1) - least]
-    values = probability.take(stratum, axis=1)
-    slots = shape[0] * shape[1]
-    mass = sum_by(place.ravel(), values.ravel(), slots * columns).reshape(*shape, columns)
-    mass[np.arange(shape[1]) >= counts[:, None], column[-least]] = 1
-    power = np.zeros(slots)
-    power[slot] = sums.pools if by_power else 1
-    return mass, weights, power.reshape(shape)
+    place = (np.cumsum(present) - 1)[weight]
+    place += len(weights) * np.arange(first.size).reshape(first.shape)
+    mass = sum_by(place.ravel(), share.ravel(), first.size * len(weights))
+    return mass.reshape(*first.shape, -1), weights, np.append(sums.pools, 0)[first]
 
 
 def _live_frequencies(sums: Sums, probability: Floats, length: int) -> Ints:
