@@ -39,6 +39,7 @@ _HOMES = {
     "jobs.vector_index": ("VectorIndex", "VectorIndices", "vector_index"),
     "jobs.regress": ("Regression", "regress"),
     "jobs.design": ("Designs", "design"),
+    "jobs.recipes": ("Document", "run"),
     "jobs.simulate": ("simulate",),
 }
 
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from coarsefit.jobs.fit import Fits, fit
     from coarsefit.jobs.posterior import Posterior, Posteriors, posterior
     from coarsefit.jobs.rates import Fit
+    from coarsefit.jobs.recipes import Document, run
     from coarsefit.jobs.regress import Regression, regress
     from coarsefit.jobs.simulate import simulate
     from coarsefit.jobs.vector_index import VectorIndex, VectorIndices, vector_index
@@ -86,6 +88,7 @@ __all__ = [
     "Count",
     "Curve",
     "Designs",
+    "Document",
     "Fit",
     "Fits",
     "GroupedReports",
@@ -111,6 +114,7 @@ __all__ = [
     "posterior",
     "read",
     "regress",
+    "run",
     "simulate",
     "source",
     "vector_index",

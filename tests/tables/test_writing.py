@@ -46,7 +46,7 @@ def test_a_workbook_holds_text_numbers_and_its_own_record():
     assert (about["coarsefit version"], about["--by"], about["skipped: no report"]) == (
         cf.__version__,
         "site",
-        "2",
+        2,
     )
     assert about["input"].endswith("mosquitoes.csv")
 

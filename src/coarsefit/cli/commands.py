@@ -17,6 +17,7 @@ _FILE = (
     "CSV, TSV, Excel or Parquet, perhaps gzipped; - for standard input. Several files, "
     "or a pattern, are stacked. FILE#SHEET is one sheet of a workbook."
 )
+_RECIPE = "A .toml file. The paths within it are relative to its folder."
 _HELP = ("-h", "--help")
 
 
@@ -35,6 +36,7 @@ def dispatch(words: Sequence[str]) -> None:
     commands: dict[str, Callable[[], Any]] = {
         name.replace("_", "-"): partial(getattr, coarsefit, name) for name in coarsefit.COMMANDS
     }
+    commands["run"] = lambda: import_module("coarsefit.cli.running").run_recipe
     commands["serve"] = lambda: import_module("coarsefit.web.server").serve
     _choose("coarsefit", _ABOUT, commands, words)
 
@@ -63,15 +65,17 @@ def _choose(
 
 
 def _call(program: str, command: Callable[..., Any], words: Sequence[str]) -> None:
-    from coarsefit.cli.running import deliver
+    from coarsefit.cli.running import deliver, run_recipe
+    from coarsefit.jobs.common import takes_data
 
     signature = inspect.signature(inspect.unwrap(command))
     gives_results = signature.return_annotation is not None
     options = {**declared(command), **(declared(deliver) if gives_results else {})}
-    parser = _parser(program, _summary(command), options)
-    takes_files = any(each.kind < each.KEYWORD_ONLY for each in signature.parameters.values())
+    takes_files = takes_data(command)
+    name, about = ("RECIPE", _RECIPE) if command is run_recipe else ("[FILE ...]", _FILE)
+    parser = _parser(program, name * takes_files, _summary(command), options)
     if takes_files:
-        parser.add_argument("files", nargs="*", metavar="FILE", help=_FILE)
+        parser.add_argument("files", nargs="*", metavar=name.strip("[ .]"), help=about)
     if set(_HELP) & set(words):
         parser.print_help()
         return
@@ -86,13 +90,12 @@ def _call(program: str, command: Callable[..., Any], words: Sequence[str]) -> No
         output = {name: given.pop(name) for name in declared(deliver) if name in given}
         deliver(command, found.files if takes_files else [], given, **output)
     else:
-        command(**given)
+        command(*([found.files] if takes_files else []), **given)
 
 
-def _parser(program: str, about: str, options: Mapping[str, Option]) -> _Parser:
-    parser = _Parser(
-        program, "%(prog)s [FILE ...] [options]", about, add_help=False, allow_abbrev=False
-    )
+def _parser(program: str, files: str, about: str, options: Mapping[str, Option]) -> _Parser:
+    usage = " ".join(filter(None, ["%(prog)s", files, "[options]"]))
+    parser = _Parser(program, usage, about, add_help=False, allow_abbrev=False)
     groups = {"": parser.add_argument_group("Options")}
     for name, option in options.items():
         if option.group not in groups:

@@ -1,6 +1,7 @@
 """What makes a function a job, and the settings and columns that jobs share."""
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
@@ -8,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 import numpy as np
 
 from coarsefit.arrays import Bools, Floats, Ints
+from coarsefit.errors import InputError, flag, quoted
 from coarsefit.inference.methods import Method
 from coarsefit.jobs.results import Results
 from coarsefit.model.cells import Cells
@@ -18,12 +20,14 @@ from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.model.rule import Rule
 from coarsefit.options import declared, takes_options
 from coarsefit.tables.commands import storable
+from coarsefit.tables.presentation import WordingOptions
 
 P = ParamSpec("P")
 One = TypeVar("One", covariant=True)
 Many = TypeVar("Many", bound=Results[Any], covariant=True)
 Table = TypeVar("Table", bound=Results[Any])
 Single = TypeVar("Single")
+_WORDING = declared(WordingOptions)
 
 
 class Job(Protocol[P, One, Many]):
@@ -37,6 +41,11 @@ class Job(Protocol[P, One, Many]):
     def __call__(self, data: Any = None, /, *args: P.args, **kwargs: P.kwargs) -> Any: ...
 
 
+def takes_data(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(inspect.unwrap(function)).parameters.values()
+    return any(each.kind < each.KEYWORD_ONLY for each in parameters)
+
+
 def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
     """Check a job's options, and have its results remember the command that made them."""
     options = declared(function)
@@ -46,7 +55,13 @@ def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
     @takes_options
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> Table:
-        results = function(*args, **kwargs)
+        for name in _WORDING:
+            if not isinstance(kwargs.get(name, ""), str):
+                raise InputError(
+                    f"{flag(name)} takes text, not {quoted(kwargs[name])}.", option=name
+                )
+        own: Any = {name: value for name, value in kwargs.items() if name not in _WORDING}
+        results = function(*args, **own)
         table = results.table
         asked = {
             name: value

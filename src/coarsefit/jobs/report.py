@@ -17,15 +17,14 @@ _OVERLAID = 8
 def fit_sections(fits: Rates) -> list[Section]:
     if "cluster" in fits.table.settings:
         # The likelihood, the audit and the checks are all of one rate, which was not fitted.
-        return [Section("Results", fits.view(), fits.images())]
+        return []
     curves = curve(_reports(fits), **_shared(fits)).images() if len(fits) <= _OVERLAID else []
     audited = audit_view(fits)
     plotted = len(fits) == 1 and audited.blocks
     plots = audit(_reports(fits), **_shared(fits)).images() if plotted else []
     return [
-        Section("Results", fits.view(), [*fits.images(), *curves]),
-        Section("What the reports could not show", audited, plots),
-        Section("Does the model hold?", checks_view(fits), []),
+        Section("Does the model hold?", checks_view(fits), curves),
+        Section("What exact counts would have added", audited, plots),
     ]
 
 

@@ -6,7 +6,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
@@ -19,13 +18,16 @@ from coarsefit.model.cells import Cells
 from coarsefit.model.reports import Skipped
 from coarsefit.tables.dtypes import typed_pandas, typed_polars
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes
+from coarsefit.views import included, notes
+from coarsefit.views.finishing import finished
 from coarsefit.views.view import Section, View, printable
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from coarsefit.tables.workbook import Part
 
 Row = TypeVar("Row")
 TABLE_SUFFIXES = (".csv", ".json", ".parquet", ".xlsx", ".html")
@@ -71,27 +73,42 @@ class Output(ABC):
 
             with _drawing:
                 return figure_bytes(self.plot(), suffix)
+        results = self.as_table()
         if suffix == ".html":
-            from coarsefit.views.report import page
+            return results.report().encode()
+        if suffix == ".xlsx":
+            from coarsefit.tables.workbook import workbook
 
-            results = self.as_table()
-            return page(results.table, results.sections(), date.today()).encode()
-        return WRITERS[suffix](self.as_table().table)
+            return workbook(
+                [results.workbook_part("Results")], results.table.asked.get("title", "")
+            )
+        return WRITERS[suffix](results.table)
+
+    def content_for(self, path: Path) -> bytes:
+        """A recipe's paths are relative to where it is saved."""
+        if path.suffix.lower() == ".toml":
+            from coarsefit.tables.recipe_text import recipe_of
+
+            return recipe_of(self.as_table().table, path.parent).encode()
+        return self.to_bytes(path.suffix.lower())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file, chosen by its ending. An old one gives way only to a whole new one."""
+        """Write a table, a plot, a report or a .toml recipe, chosen by the file's ending.
+
+        An old file gives way only to a whole new one.
+        """
         from coarsefit.tables.writing import input_files, require_writable, write_files
 
-        path, table = Path(path).expanduser(), self.as_table().table
-        options = {**table.origin.options, **table.asked}
-        inputs = input_files(table.origin.inputs, options, table.declarations)
-        require_writable(path, TABLE_SUFFIXES + PLOT_SUFFIXES, inputs, "output")
-        write_files({path: self.to_bytes(path.suffix.lower())})
+        path = Path(path).expanduser()
+        table = self.as_table().table
+        inputs = input_files(table.origin.inputs, table.options, table.declarations)
+        require_writable(path, (*TABLE_SUFFIXES, *PLOT_SUFFIXES, ".toml"), inputs, "output")
+        write_files({path: self.content_for(path)})
 
     def __str__(self) -> str:
         results = self.as_table()
         account = map(printable, notes.account(results.table, as_keyword))
-        return "\n\n".join([results.view().text(as_keyword), *account])
+        return "\n\n".join([results.shown().text(as_keyword), *account])
 
     def __repr__(self) -> str:
         results, rest = self._glance()
@@ -99,7 +116,7 @@ class Output(ABC):
 
     def _repr_html_(self) -> str:
         results, rest = self._glance()
-        view = results.view()
+        view = results.shown()
         account = notes.account(results.table, as_keyword)
         return replace(view, blocks=[*view.blocks, *account, *filter(None, [rest])]).html(
             as_keyword
@@ -138,14 +155,33 @@ class Results(Output, Generic[Row]):
 
     @abstractmethod
     def view(self) -> View:
-        """What a person reads."""
+        """Its own tables and sentences."""
+
+    def shown(self) -> View:
+        """What a person reads: the view in the user's own words, with what was included."""
+        return finished(self.view(), self.table)
 
     def draw(self) -> "Figure":
         raise InputError(f"{self.table.command} has no plot.", option="plot")
 
     def sections(self) -> list[Section]:
-        """What its report holds."""
-        return [Section("Results", self.view(), self.images())]
+        """What its report holds after the answer."""
+        return []
+
+    def report(self) -> str:
+        from coarsefit.views.report import Chapter, page
+
+        view = self.shown()
+        subtitle = self.view().title if "title" in self.table.asked else ""
+        chapter = Chapter("", "", replace(view, title=subtitle), self.images(), self.table)
+        return page(view.title, [chapter], self.sections())
+
+    def workbook_part(self, title: str) -> "Part":
+        from coarsefit.tables.workbook import Part
+
+        return Part(
+            title, "", self.table, included.sentences(self.table), notes.table_legend(self.table)
+        )
 
     def images(self) -> list[str]:
         """Any plot, as a data URL. In an image nothing is markup, whatever the labels hold."""

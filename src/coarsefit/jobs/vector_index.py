@@ -20,6 +20,7 @@ from coarsefit.options import Option, several
 from coarsefit.tables.conditions import conditions
 from coarsefit.tables.effort import Effort, as_catches_where
 from coarsefit.tables.options import Names, Pairs, ReadOptions
+from coarsefit.tables.regrouping import OPTIONS, regrouping, with_latest_in_by
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.trapping import TrappedPools, read_trapped_pools
 from coarsefit.views import vector_index as vector_index_view
@@ -156,9 +157,6 @@ def vector_index(
             "switch",
         ),
     ] = False,
-    overall: Annotated[
-        bool, Option("Overall", "Add a row for all values of the last --by together.", "switch")
-    ] = False,
     estimator: Estimator = None,
     interval: Interval = None,
     level: Level = 0.95,
@@ -178,7 +176,9 @@ def vector_index(
         raise InputError(
             "vector-index needs a file or dataframe with one row for each pool.", option="file"
         )
-    shown = [str(name) for name in several(options.get("by"))]
+    reading = with_latest_in_by(options)
+    asked = {name: reading.pop(name, None) for name in OPTIONS}
+    shown = [str(name) for name in several(reading.get("by"))]
     species = next((name for name in shown if fold(name) == fold(species)), species)
     by = [name for name in shown if name != species]
     with as_catches_where():
@@ -192,7 +192,7 @@ def vector_index(
         catches_where=abundance_tests,
         has_roster=roster is not None,
     )
-    trapped = read_trapped_pools(data, {**options, "by": by}, effort, catches, caught, roster)
+    trapped = read_trapped_pools(data, {**reading, "by": by}, effort, catches, caught, roster)
     count = len(np.unique(trapped.pairs.keys[species].index))
     if count > SPECIES:
         raise InputError(
@@ -203,12 +203,17 @@ def vector_index(
     table = _indices(trapped, species in shown, method, fixed_catch, per)
     interval_used = table.settings["interval"]
     origin = trapped.origin
-    if overall:
+    has_data = (table.columns["pools"] > 0) | (table.columns["caught"] > 0)
+    chosen = regrouping(table.groups, shown, has_data, asked)
+    origin = origin.remarking(*chosen.remarks)
+    if asked["overall"]:
         table = _with_overall(table, trapped, shown, method, fixed_catch, per)
         if shown[-1] != species:
             origin = origin.remarking(
                 f"In the row for all, the nights of every {quoted(shown[-1])} are added up."
             )
+    if asked["latest"]:
+        table = table.take(chosen.places)
     settings = settings_of(trapped.cells.rule, method, per, like=like, species=species)
     settings["interval"] = interval_used
     settings["method"] = vector_index_view.method(settings, fixed_catch)

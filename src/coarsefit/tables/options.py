@@ -8,6 +8,7 @@ from coarsefit.model.rule import Rule
 from coarsefit.options import Option
 from coarsefit.tables.pool_options import Pairs as Pairs
 from coarsefit.tables.pool_options import PoolOptions, Share
+from coarsefit.tables.presentation import ResultOptions
 
 Names = str | Sequence[str]
 
@@ -161,5 +162,5 @@ By = Annotated[
 ]
 
 
-class ReadOptions(UngroupedOptions, total=False):
+class ReadOptions(UngroupedOptions, ResultOptions, total=False):
     by: By

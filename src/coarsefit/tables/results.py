@@ -13,6 +13,7 @@ from coarsefit.lazy import Lazy
 from coarsefit.model.groups import Groups
 from coarsefit.model.reports import Origin
 from coarsefit.options import Option
+from coarsefit.tables.nouns import Nouns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,6 +52,18 @@ class ResultTable:
     def __len__(self) -> int:
         return self.groups.count
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """All that was asked, of the reading and of the job."""
+        return {**self.origin.options, **self.asked}
+
+    @property
+    def nouns(self) -> Nouns:
+        """A user's own names come before those of a known assay."""
+        names = {"pools": "pool_name", "trials": "trial_name", "unit": "unit"}
+        own = {noun: str(self.asked[key]) for noun, key in names.items() if self.asked.get(key)}
+        return Nouns(**{**getattr(self.origin, "nouns", {}), **own})
+
     def take(self, rows: Ints) -> "ResultTable":
         columns = {
             name: [column[row] for row in rows.tolist()]
@@ -82,9 +95,9 @@ class ResultTable:
             for i in range(len(self))
         ]
 
-    def to_json(self) -> str:
+    def to_json(self, first: Mapping[str, Any] | None = None) -> str:
         """Strict JSON, with one line for each result."""
-        head = {**self.settings, "skipped": self.origin.skipped}
+        head = {**(first or {}), **self.settings, "skipped": self.origin.skipped}
         lines = [f" {_dumps(key)}: {_dumps(value)}" for key, value in head.items()]
         for name, table in {
             "results": self,
@@ -105,6 +118,19 @@ class ResultTable:
                 name = f"group_{name}"
             labels[name] = pl.Series(key.labels, dtype=pl.String).gather(key.index)
         return pl.DataFrame(labels | columns)
+
+    def to_file_frame(self) -> "pl.DataFrame":
+        """A file travels alone, so it also holds any scale and unit of its rates."""
+        import polars as pl
+
+        frame = self.to_polars()
+        per = self.settings.get("per", 1)
+        scale = {"per": None if per == 1 else per, "unit": self.nouns.unit or None}
+        for name, value in scale.items():
+            if value is not None:
+                name = f"rate_{name}" if name in frame.columns else name
+                frame = frame.hstack([pl.repeat(value, frame.height, eager=True).alias(name)])
+        return frame
 
     def _exploded(self) -> "ResultTable":
         name = next((name for name in _EXPLODED if name in self.columns), None)

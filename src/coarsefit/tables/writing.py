@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coarsefit import limits
-from coarsefit.errors import InputError, flag, quoted, worded
-from coarsefit.options import Option, several
-from coarsefit.tables.commands import command_line
+from coarsefit.errors import InputError, quoted
+from coarsefit.options import Option
 from coarsefit.tables.paths import located
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.source import Source
-from coarsefit.version import __version__
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,7 +24,7 @@ _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[+-]?[0-9]+(\.[0-9]+)?$"
 
 def main_frame(table: ResultTable) -> "pl.DataFrame":
     """What a format with room for one table holds: the predictions, if any were asked for."""
-    return (table.parts["predictions"]() if "predictions" in table.parts else table).to_polars()
+    return (table.parts["predictions"]() if "predictions" in table.parts else table).to_file_frame()
 
 
 def csv_text(table: ResultTable) -> str:
@@ -60,73 +57,10 @@ def _parquet(table: ResultTable) -> bytes:
     return buffer.getvalue()
 
 
-def _excel(table: ResultTable) -> bytes:
-    import xlsxwriter
-
-    buffer = io.BytesIO()
-    as_text = dict.fromkeys(("strings_to_formulas", "strings_to_urls", "strings_to_numbers"), False)
-    with xlsxwriter.Workbook(buffer, as_text | {"in_memory": True}) as book:
-        frames = {"Results": table.to_polars(), "About": _about(table)}
-        frames |= {name.capitalize(): part().to_polars() for name, part in table.parts.items()}
-        for title, frame in frames.items():
-            _write_sheet(book, title, frame)
-    return buffer.getvalue()
-
-
-def _write_sheet(book: Any, title: str, frame: "pl.DataFrame") -> None:
-    if frame.height > limits.EXCEL_ROWS:
-        raise InputError(
-            f"There are {frame.height:,} rows of results, past Excel's limit of "
-            f"{limits.EXCEL_ROWS:,}. Write .csv or .parquet.",
-            option="output",
-        )
-    sheet, bold = book.add_worksheet(title), book.add_format({"bold": True, "bottom": 1})
-    for number, column in enumerate(frame):
-        longest = (
-            12
-            if column.dtype.is_numeric()
-            else max(len(str(cell)) for cell in [column.name, *column[:500]])
-        )
-        sheet.set_column(number, number, min(max(longest, len(column.name) + 2) + 2, 90))
-        sheet.write_string(0, number, column.name, bold)
-        for row, cell in enumerate(column, 1):
-            if cell in (float("inf"), -float("inf")):
-                cell = "Infinity" if cell > 0 else "-Infinity"
-            if cell is not None and cell != "":
-                (sheet.write_string if isinstance(cell, str) else sheet.write)(row, number, cell)
-    sheet.freeze_panes(1, 0)
-    if title != "About" and frame.width:
-        sheet.autofilter(0, 0, frame.height, frame.width - 1)
-
-
-def _about(table: ResultTable) -> "pl.DataFrame":
-    import polars as pl
-
-    origin, options = table.origin, {**table.origin.options, **table.asked}
-    rows = [
-        ("coarsefit version", __version__),
-        ("input", origin.name),
-        *(("command", line) for line in [command_line(table)] if line),
-        *((name, value) for name, value in table.settings.items() if value is not None),
-        *(
-            (flag(name), ", ".join(map(str, several(value))))
-            for name, value in options.items()
-            if value is not None
-        ),
-        ("skipped rows", sum(rows for _, rows in origin.skipped)),
-        *((f"skipped: {reason}", rows) for reason, rows in origin.skipped),
-        *(("remark", worded(remark)) for remark in origin.remarks),
-    ]
-    return pl.DataFrame(
-        [(name, str(value)) for name, value in rows], ["item", "value"], orient="row"
-    )
-
-
 WRITERS: Mapping[str, Callable[[ResultTable], bytes]] = {
     ".csv": _csv,
     ".json": lambda table: table.to_json().encode(),
     ".parquet": _parquet,
-    ".xlsx": _excel,
 }
 
 

@@ -1,11 +1,15 @@
 """Every status and note, in plain words."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from coarsefit.errors import Spelling, as_flag, worded
 from coarsefit.tables.results import ResultTable
-from coarsefit.views.numbers import short
+from coarsefit.views.numbers import figure, short
+from coarsefit.views.quantities import has_amounts, quantity, scale
 from coarsefit.views.view import Column
 
 MEANINGS: Mapping[str, str] = {
@@ -136,6 +140,8 @@ MEANINGS: Mapping[str, str] = {
     ),
 }
 
+WARNINGS = ("poor-fit", "worse-than-chance")
+
 ESTIMATORS = {
     "mle": "maximum likelihood",
     "firth": "Firth's bias-reduced estimator",
@@ -175,7 +181,51 @@ def legend(words: Iterable[Iterable[str]]) -> dict[str, str]:
 
 def table_legend(table: ResultTable) -> dict[str, str]:
     """The meaning of every status and note in a table."""
-    return legend([set(table.columns.get("status", ())), *set(table.columns.get("notes", ()))])
+    found = legend([set(table.columns.get("status", ())), *set(table.columns.get("notes", ()))])
+    return explained(found, table)
+
+
+def warnings_in(legend: Mapping[str, str]) -> dict[str, str]:
+    """What must be said even where the table is not shown."""
+    return {word: text for word, text in legend.items() if word in WARNINGS}
+
+
+def explained(legend: Mapping[str, str], table: ResultTable) -> dict[str, str]:
+    """The meanings in a table's own nouns, and by what happened where that is known."""
+    nouns = table.nouns
+    own = {"pool": nouns.pool, "pools": nouns.pools, "trials": nouns.trials}
+    meanings = {
+        word: re.sub(r"\b(pools?|trials)\b", lambda found: own[found[0]], text)
+        for word, text in legend.items()
+    }
+    return meanings | {word: text for word, text in _events(table).items() if word in legend}
+
+
+def _events(table: ResultTable) -> dict[str, str]:
+    """Where no pool was positive, or all were, that says more than the likelihood's shape does."""
+    if not {"status", "pools", "positives", "low"} <= table.columns.keys():
+        return {}
+    nouns = table.nouns
+    status = np.array(table.columns["status"], dtype=str)
+    pools = table.columns["pools"]
+    positives = table.columns["positives"]
+    subject = quantity(table)
+    events = {}
+    if (positives[status == "at-zero"] == 0).all():
+        events["at-zero"] = (
+            f"No {nouns.pool} was positive, so the estimate is 0. The {subject} may still be as "
+            "high as the upper limit."
+        )
+    saturated = status == "at-limit"
+    if saturated.any() and (positives == pools)[saturated].all():
+        least = "the lower limit"
+        if len(table) == 1:
+            least = " ".join(filter(None, [figure(table.columns["low"][0], 3), scale(table)]))
+        advice = "dilute further" if has_amounts(table) else f"test smaller {nouns.pools}"
+        events["at-limit"] = (
+            f"Every {nouns.pool} was positive, so the {subject} is at least {least}; {advice}."
+        )
+    return events
 
 
 def rule_name(settings: Mapping[str, Any]) -> str:

@@ -1,81 +1,111 @@
-"""The report's page, and its paragraph on methods."""
+"""The page of a report: what was included, the answers, and then the checks and methods."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from importlib.resources import files
-from pathlib import PurePath
+from typing import NamedTuple
 
 import jinja2
 
+from coarsefit.errors import as_flag
+from coarsefit.shell import quote
 from coarsefit.tables.commands import command_line
+from coarsefit.tables.recipe_text import as_key
 from coarsefit.tables.results import ResultTable
 from coarsefit.version import __version__
-from coarsefit.views import notes, numbers
-from coarsefit.views.view import Section
-
-_NOTED = {
-    "lr-used": "Groups for which no exact interval could be computed have likelihood-ratio limits.",
-    "widened": (
-        "Where the reports were unusual for the stated test errors, the exact limits were widened "
-        "to likelihood-ratio ones."
-    ),
-}
+from coarsefit.views import notes
+from coarsefit.views.methods import methods
+from coarsefit.views.view import Section, View
 
 
-def page(table: ResultTable, sections: Sequence[Section], today: date) -> str:
+class Chapter(NamedTuple):
+    """One answer in the main part. A paragraph alone has no view and no table."""
+
+    heading: str
+    text: str
+    view: View | None = None
+    images: Sequence[str] = ()
+    table: ResultTable | None = None
+
+
+def page(
+    title: str, chapters: Sequence[Chapter], appendices: Sequence[Section] = (), recipe: str = ""
+) -> str:
+    """`recipe` is the name of the file that asked for the chapters, if one did."""
+    spelling = as_key if recipe or len(chapters) > 1 else as_flag
+    accounts = {}
+    sentences = {}
+    commands = []
+    for number, (heading, _, view, _, table) in enumerate(chapters, 1):
+        if view is not None and table is not None:
+            name = heading if heading and heading not in accounts else f"Section {number}"
+            accounts[name] = notes.account(table, spelling)
+            sentences[name] = methods(table, view)
+            commands.append(command_line(table))
+    if recipe or len(commands) != 1:
+        commands = [recipe and f"coarsefit run {quote(recipe)}"]
+    included, chapters = said_once(chapters)
     template = files("coarsefit.views").joinpath("report.html").read_text(encoding="utf-8")
-    return (
-        jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-        .from_string(template)
-        .render(
-            name=PurePath(table.origin.name).name,
-            sections=sections,
-            account=notes.account(table),
-            skipped=bool(table.origin.skipped),
-            methods=methods(table),
-            command=command_line(table),
-            version=__version__,
-            today=today.isoformat(),
-        )
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["paragraphs"] = paragraphs
+    return environment.from_string(template).render(
+        title=title,
+        included=included,
+        chapters=[_without_method(chapter) for chapter in chapters],
+        appendices=appendices,
+        spelling=spelling,
+        account=shared(accounts),
+        skipped=any(each.table is not None and each.table.origin.skipped for each in chapters),
+        methods=shared(sentences),
+        command=commands[0],
+        version=__version__,
+        today=date.today().isoformat(),
     )
 
 
-def methods(table: ResultTable) -> str:
-    settings = table.settings
-    if table.command != "fit":
-        return f"The results were computed with coarsefit {__version__}."
-    amounts = "adjusted" in table.columns
-    hidden = (
-        "Poisson, with a mean of the rate times its amount"
-        if amounts
-        else "binomial: its trials are independent and share one rate"
-    )
-    sentences = [
-        f"The number of successes in each pool was taken to be {hidden}.",
-        f"It was seen only through the rule {notes.rule_name(settings)}.",
-        f"Rates were estimated by {notes.ESTIMATORS[settings['estimator']]}"
-        + (f", separately for each {' and '.join(table.groups.keys)}" if table.groups.keys else "")
-        + f", with {notes.INTERVALS[settings['interval']]} limits "
-        f"({numbers.level_name(settings)}).",
+def _without_method(chapter: Chapter) -> Chapter:
+    if chapter.view is None:
+        return chapter
+    title = "" if chapter.view.title == chapter.heading else chapter.view.title
+    return chapter._replace(view=replace(chapter.view, title=title, method=()))
+
+
+def said_once(chapters: Sequence[Chapter]) -> tuple[list[str], list[Chapter]]:
+    """What all chapters include, and the chapters without that or any meaning given before."""
+    views = [chapter.view for chapter in chapters if chapter.view and chapter.view.included]
+    common = [
+        sentence
+        for view in views[:1]
+        for sentence in view.included
+        if all(sentence in other.included for other in views)
     ]
-    if "cluster" in settings:
-        sentences.append(
-            f"The rate was allowed to vary between values of {settings['cluster']}, and its mean "
-            "over them is given."
-        )
-    elif settings["interval"] == "lr" and {"at-zero", "at-limit"} & set(table.columns["status"]):
-        sentences.append(
-            "Where every pool gave the lowest or the highest report, the limit is the rate at "
-            "which that outcome has a probability of "
-            f"{numbers.short(100 * (1 - settings['level']))}%."
-        )
-    for note, sentence in _NOTED.items():
-        if any(note in each for each in table.columns["notes"]):
-            sentences.append(sentence)
-    if "threshold" in settings:
-        sentences.append(
-            f"A rate was taken to be below the threshold if its one-sided "
-            f"{notes.INTERVALS[settings['bound']]} upper bound was."
-        )
-    sentences.append(f"The calculations were made with coarsefit {__version__}.")
-    return " ".join(sentences)
+    explained: set[tuple[str, str]] = set()
+    shortened = []
+    for chapter in chapters:
+        if view := chapter.view:
+            legend = {
+                word: text for word, text in view.legend.items() if (word, text) not in explained
+            }
+            explained |= legend.items()
+            own = [sentence for sentence in view.included if sentence not in common]
+            chapter = chapter._replace(view=replace(view, included=own, legend=legend))
+        shortened.append(chapter)
+    return common, shortened
+
+
+def shared(lines: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Each line once, under the names of the chapters that have it; under "" if all do."""
+    owners: dict[str, list[str]] = {}
+    for name, each in lines.items():
+        for line in dict.fromkeys(each):
+            owners.setdefault(line, []).append(name)
+    grouped: dict[str, list[str]] = {"": []}
+    for line, names in owners.items():
+        grouped.setdefault("" if len(names) == len(lines) else "; ".join(names), []).append(line)
+    return {names: each for names, each in grouped.items() if each}
+
+
+def paragraphs(text: str) -> list[str]:
+    return [" ".join(part.split()) for part in re.split(r"\n\s*\n", text) if part.strip()]

@@ -8,6 +8,7 @@ from html import escape
 from typing import NamedTuple
 
 from coarsefit.errors import Spelling, as_flag, worded
+from coarsefit.model.groups import OVERALL
 from coarsefit.tables.results import ResultTable
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -30,27 +31,38 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
+    """It is read in this order: title, included, answer, blocks, legend, method."""
+
     title: str
     blocks: Sequence[Grid | str]
     legend: Mapping[str, str] = field(default_factory=dict)  # The statuses and notes that occur.
+    answer: str = ""
+    method: Sequence[str] = ()
+    included: Sequence[str] = ()
 
     def text(self, spelling: Spelling = as_flag) -> str:
-        parts = [printable(self.title)]
+        head = filter(None, [self.title, " ".join(self.included)])
+        parts = ["\n".join(map(printable, head)), printable(self.answer)]
         parts += [
             printable(worded(block, spelling)) if isinstance(block, str) else _grid_text(block)
             for block in self.blocks
         ]
-        if self.legend:
-            lines = (f"{word}: {worded(text, spelling)}" for word, text in self.legend.items())
-            parts.append("\n".join(map(printable, lines)))
-        return "\n\n".join(parts)
+        lines = (f"{word}: {worded(text, spelling)}" for word, text in self.legend.items())
+        parts += ["\n".join(map(printable, lines)), printable(" ".join(self.method))]
+        return "\n\n".join(filter(None, parts))
 
-    def html(self, spelling: Spelling = as_flag) -> str:
-        parts = [f'<p class="title"><strong>{escape(self.title)}</strong></p>']
+    def html(self, spelling: Spelling = as_flag, images: Sequence[str] = ()) -> str:
+        """The images are data URLs, and come between the answer and the tables."""
+        parts = (
+            [f'<p class="title"><strong>{escape(self.title)}</strong></p>'] if self.title else []
+        )
         parts += [
-            f"<p>{escape(worded(block, spelling))}</p>"
-            if isinstance(block, str)
-            else _grid_html(block)
+            _paragraph(" ".join(self.included), "included"),
+            _paragraph(self.answer, "answer"),
+        ]
+        parts += [f'<img src="{image}" alt="A plot of these results">' for image in images]
+        parts += [
+            _paragraph(worded(block, spelling)) if isinstance(block, str) else _grid_html(block)
             for block in self.blocks
         ]
         if self.legend:
@@ -59,7 +71,13 @@ class View:
                 for w, m in self.legend.items()
             )
             parts.append(f'<dl class="legend">{entries}</dl>')
-        return "\n".join(parts)
+        parts.append(_paragraph(" ".join(self.method), "quiet"))
+        return "\n".join(filter(None, parts))
+
+
+def _paragraph(text: str, kind: str = "") -> str:
+    opening = f'<p class="{kind}">' if kind else "<p>"
+    return f"{opening}{escape(text)}</p>" if text else ""
 
 
 class Section(NamedTuple):
@@ -118,9 +136,10 @@ def _grid_text(grid: Grid) -> str:
 def _grid_html(grid: Grid) -> str:
     kinds = ["number" if column.numeric else "text" for column in grid.columns]
 
-    def row(cells: Iterable[str], tag: str) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        is_overall = tag == "td" and (OVERALL, "text") in zip(cells, kinds, strict=True)
         return (
-            "<tr>"
+            ('<tr class="overall">' if is_overall else "<tr>")
             + "".join(
                 f'<{tag} class="{k}">{escape(c)}</{tag}>' for c, k in zip(cells, kinds, strict=True)
             )
@@ -128,7 +147,7 @@ def _grid_html(grid: Grid) -> str:
         )
 
     caption = f"<caption>{escape(grid.heading)}</caption>" if grid.heading else ""
-    head = row((column.name for column in grid.columns), "th")
+    head = row([column.name for column in grid.columns], "th")
     body = "\n".join(row(cells, "td") for cells in grid.rows)
     table = f"<table>{caption}<thead>{head}</thead><tbody>\n{body}\n</tbody></table>"
     return f'<div class="grid">{table}</div>'
