@@ -43,11 +43,13 @@ def agrees(monkeypatch):
 
 
 @pytest.fixture
-def documented():
+def documented(write):
+    path = write('species,size,result\nNA,5,1\n007,5,0\n7,5,\n"say ""a, b""",5,0\n,5,1\n')
+
     def documented(number, **names):
         example = doc_blocks("docs/files.md", "python")[number]
-        exec(example.replace('"examples/mosquitoes.csv"', repr(str(PATH))), names)
-        assert names["fits"].to_json() == cf.fit(PATH, by="species").to_json()
+        exec(example.replace('"examples/mosquitoes.csv"', repr(str(path))), names)
+        assert names["fits"].to_json() == cf.fit(path, by="species").to_json()
 
     return documented
 
@@ -82,6 +84,9 @@ def test_a_dask_cluster(agrees, documented):
     ):
         agrees(dd.from_pandas(PANDAS, npartitions=4))
         documented(0)
+    numbered = pd.DataFrame({"g": pd.Categorical([1, 2, 1, None]), "result": 0})
+    fits = cf.fit(dd.from_pandas(numbered, npartitions=2), size=5, by="g")
+    assert [(fit.group["g"], fit.pools) for fit in fits] == [("1", 2), ("2", 1), ("", 1)]
 
 
 def test_spark(agrees, documented, monkeypatch, tmp_path):
@@ -98,6 +103,13 @@ def test_spark(agrees, documented, monkeypatch, tmp_path):
     with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as spark:
         agrees(spark.read.csv(str(PATH), header=True, inferSchema=True))
         documented(1, spark=spark)
+        spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+        late = spark.sql("select 'a' as `Trap.ID`, timestamp '2024-07-08 04:30:00Z' t, 0 result")
+        options = {"size": 5, "by": ["Trap.ID", "t:week"]}
+        with pytest.raises(cf.InputError, match="time_zone="):
+            cf.fit(late, **options)
+        (fit,) = cf.fit(late, **options, time_zone="America/Chicago")
+        assert fit.group == {"Trap.ID": "a", "t:week": "2024-W27"}
 
 
 def test_mixed_objects_missing_values_and_row_numbers():
