@@ -5,11 +5,12 @@ stands in quotes, and is never reworded.
 """
 
 import re
-import shlex
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from difflib import get_close_matches
 from typing import Self
+
+from coarsefit.shell import quote
 
 # Words an option's keyword, and perhaps a value for it.
 Spelling = Callable[[str, str | None], str]
@@ -27,7 +28,7 @@ def flag(option: str) -> str:
 
 
 def as_flag(option: str, value: str | None) -> str:
-    return flag(option) if value is None else f"{flag(option)} {shlex.quote(value)}"
+    return flag(option) if value is None else f"{flag(option)} {quote(value)}"
 
 
 def as_keyword(option: str, value: str | None) -> str:

@@ -72,6 +72,7 @@ SAVED = {
     .replace("\n", "\n,")
     .removesuffix(","),
     "notes over two lines": text(end=',"wet,\nand windy"\n'),
+    "full width": text().replace("50", "\uff15\uff10").replace("007", "\uff10\uff107", 1),
     "gzip": gzip.compress(text().encode()),
 }
 

@@ -5,6 +5,9 @@ import polars as pl
 
 from coarsefit.arrays import Ints, rank
 
+# An East Asian keyboard types letters and digits in this wide form too.
+FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}
+
 
 def factorise(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """The distinct values, and each cell's place among them."""
@@ -34,7 +37,7 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def folded(texts: pl.Expr, keep_case: bool = False) -> pl.Expr:
-    spaced = texts.str.normalize("NFC").str.replace_all(r"\s+", " ")
+    spaced = texts.str.replace_many(FULL_WIDTH).str.normalize("NFC").str.replace_all(r"\s+", " ")
     return spaced if keep_case else spaced.str.to_lowercase()
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from coarsefit.arrays import Bools, Floats
 from coarsefit.model.numbers import MARKS, decimal_pattern, grouping, quantity
+from coarsefit.tables.cells import FULL_WIDTH
 from coarsefit.tables.scans.scan import Style
 
 LOOKS_LIKE_A_NUMBER = r"^[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?$"
@@ -50,7 +51,7 @@ def read_numbers(
 
 def readings(texts: pl.Series, counts: bool = False) -> list[Floats]:
     """The values with a decimal point, and with a decimal comma. A count is never a ratio."""
-    texts = texts.str.replace("\u2212", "-", literal=True)
+    texts = texts.str.replace_many({**FULL_WIDTH, "\u2212": "-"})
     composed = texts.str.contains(_POWER) & ~texts.str.contains(_RATIO)
     if not counts:
         composed |= texts.str.contains(_RATIO)
