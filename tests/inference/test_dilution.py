@@ -94,6 +94,6 @@ def test_digital_pcr(interval, key):
 
 
 def test_all_positive_is_infinite_with_a_lower_limit():
-    fit = cf.fit(positives=5, pools=5, amount=2)
+    fit = cf.fit(positives=5, pools=5, amount=2, interval="lr")
     assert (fit.status, fit.rate, fit.high) == ("at-limit", math.inf, math.inf)
     assert (1 - math.exp(-2 * fit.low)) ** 5 == close(0.05)

@@ -42,6 +42,9 @@ class Origin:
     # The files that a command would name. None where no command gives these reports.
     paths: tuple[str, ...] | None = None
     inputs: tuple[str, ...] = ()  # The files that were read, in order.
+    # What a known assay calls its `pools`, its `trials` and the `unit` of its amounts.
+    nouns: Mapping[str, str] = field(default_factory=dict)
+    targets: tuple[str, ...] = ()  # The grouping columns whose values must never be pooled.
 
     def remarking(self, *remarks: str) -> "Origin":
         return replace(self, remarks=(*self.remarks, *remarks))

@@ -23,7 +23,13 @@ class Roster:
             raise InputError(
                 f"--pool-id works with the rule alarm only, not {layout.rule}.", option="pool-id"
             )
-        self._rows, self._layout, self._test = rows, layout, layout.rule
+        if len(layout.series) > 1:
+            raise InputError(
+                "With a row for each member, --report takes one column.", option="report"
+            )
+        self._rows = rows
+        self._layout = layout
+        self._test = layout.rule
         self._field = self._role("pool_id")
         self._key = rows.key(self._field)
         self._named = ~rows.blank(self._field)
@@ -37,16 +43,23 @@ class Roster:
     def require_shared(self, values: Ints | Bools, fault: str, among: Bools | None = None) -> None:
         """The members of a pool agree."""
         among = self._named & (self._rows.live if among is None else among)
-        pool, pools, held = self._key.index, len(self._key.labels), values[among].astype(np.float64)
+        pool = self._key.index
+        pools = len(self._key.labels)
+        held = values[among].astype(np.float64)
         differ = max_by(pool[among], held, pools) > min_by(pool[among], held, pools)
         self._refuse(differ[pool], lambda label: f"the members of pool {label} {fault}")
 
     def members(self) -> tuple[Members, Ints]:
         """The members of the pools that have a report, and each one's row in the tally."""
-        rows, pool = self._rows, self._key.index
-        code = words.report_codes(rows, self._role("report"), self._test, self._layout.options)
+        rows = self._rows
+        pool = self._key.index
+        report = self._role("report")
+        cut_off = self._layout.cut_off
+        code = words.report_codes(rows, report, self._test, self._layout.means, cut_off)
         rows.skip(self.whole_pools(code == words.SKIP), "skipped by --means")
-        rows.skip(~self.whole_pools(code >= 0), "no report")
+        unreported = ~self.whole_pools(code >= 0)
+        words.require_filled(rows, unreported, report, self._test, cut_off)
+        rows.skip(unreported, "no report")
         rows.refuse(
             ~self._named, self._field, lambda _: "there is a report but no pool id. Fill it in."
         )
@@ -88,7 +101,7 @@ class Roster:
         )
         if "retest" not in self._layout.roles:
             return np.full(len(self._rows.live), NOT_RETESTED), test
-        code = words.report_codes(self._rows, self._role("retest"), test, options)
+        code = words.report_codes(self._rows, self._role("retest"), test, self._layout.means)
         return np.where(code < 0, NOT_RETESTED, code), test
 
     def _role(self, name: str) -> Field:

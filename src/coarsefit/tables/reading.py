@@ -11,6 +11,7 @@ from coarsefit.tables.layout import Layout, open_layout
 from coarsefit.tables.members import SPLIT_BY_GROUP, Roster
 from coarsefit.tables.options import By, Names, UngroupedOptions
 from coarsefit.tables.pools import read_groups, read_pools
+from coarsefit.tables.regrouping import regrouped
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
 
@@ -42,7 +43,9 @@ def read(
     A string names a column and a number stands for itself. With `by`, the result is in groups.
     """
     kept = several(keep)
-    layout = open_layout(data, options if by is None else {**options, "by": by}, kept)
+    layout = open_layout(
+        data, options if by is None else {**options, "by": by}, kept
+    ).keeping_apart()
     rows = layout.rows(layout.table.field(name, "keep") for name in kept)
     reports = reports_of(rows, layout, layout.by)
     reports.kept = replace(layout, table=layout.table.keeping(rows, numbered=bool(kept)))
@@ -54,7 +57,7 @@ def layout_of(
 ) -> Layout:
     """The layout of a job's data, in which `option` needs further columns."""
     if not isinstance(data, Recorded):
-        return open_layout(data, options, names)
+        return open_layout(data, options, names).keeping_apart(names)
     for given in options.keys() - {"by"}:
         raise InputError(
             f"These reports are already read. Give {flag(given)} to cf.read instead.", option=given
@@ -65,9 +68,10 @@ def layout_of(
             "dataframe.",
             option=option,
         )
-    return replace(data.kept, options={**data.kept.options, **options})
+    return replace(data.kept, options={**data.kept.options, **options}).keeping_apart(names)
 
 
+@regrouped
 def gather(data: object, options: Mapping[str, Any], **further: Names | None) -> Recorded:
     """A job's reports, grouped also by the columns that its own options name."""
     columns = {name: option for option, names in further.items() for name in several(names)}
@@ -97,7 +101,7 @@ def reports_of(rows: Rows, layout: Layout, by: Mapping[str, Field]) -> Recorded:
 
 def roster_of(rows: Rows, layout: Layout) -> Roster | None:
     """Which pool each row is in, where rows are members."""
-    return Roster(rows, layout) if "pool_id" in layout.roles else None
+    return Roster(rows, layout) if layout.has_members else None
 
 
 def require_some(rows: Rows) -> None:

@@ -13,7 +13,8 @@ from coarsefit.options import comma_list, pairs, several
 from coarsefit.tables.scans.scan import Field, PolarsScan
 
 _NEED_A_FILE = ("report", "by", "where", "sheet", "pool_id", "retest")
-_LISTS = ("positives", "pools", "freq", "size", "amount", "dilution")
+_BATCH = ("positives", "pools", "negatives")
+_LISTS = (*_BATCH, "freq", "size", "amount", "total_size", "total_amount", "dilution")
 
 
 @dataclass
@@ -32,7 +33,7 @@ def is_array(value: object) -> bool:
 def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
     """The given values as a small table, and the options that read it."""
     listed = is_array(options.get("report"))
-    if ("tally" in options) + ("positives" in options or "pools" in options) + listed != 1:
+    if ("tally" in options) + any(name in options for name in _BATCH) + listed != 1:
         raise InputError(
             "Give the data in one way: a FILE, or `--tally negative=21,positive=3`, or "
             "`--positives 3` with `--pools 24`.",
@@ -54,6 +55,8 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
     for name, value in lists.items():
         if is_array(value):
             columns[name] = _column(value)
+        elif name == "dilution":  # It has spellings of its own, such as 1:100.
+            columns[name] = _column(number_list(value, name, _expected(columns, lists)))
         else:
             columns[name] = _numbers(name, number_list(value, name, _expected(columns, lists)))
     length = len(next(iter(columns.values())))
@@ -79,13 +82,11 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
 
 def with_arrays(
     frame: Any, options: Mapping[str, Any], roles: Iterable[str]
-) -> tuple[Any, Mapping[str, Any]]:
+) -> tuple[Any, dict[str, Any]]:
     """A dataframe with a column for each option that is an array, and the options that read it."""
     import narwhals as nw
 
-    table = nw.from_native(frame, eager_only=True, pass_through=True)
-    if not isinstance(table, nw.DataFrame):
-        return frame, options
+    table = nw.from_native(frame, eager_only=True)
     names = {role: f"{role}=" for role in roles if is_array(options.get(role))}
     for role, name in names.items():
         values = _column(options[role])

@@ -1,0 +1,52 @@
+"""`--tray`: a tray's wells and their volumes, as the options that they stand for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from coarsefit.errors import InputError, flag, listed
+from coarsefit.model.rule import fold
+from coarsefit.options import comma_list
+from coarsefit.tables.assays import TRAYS
+from coarsefit.tables.roles import MEASURES
+from coarsefit.tables.scans.headers import unique_names
+
+NOUNS = {"pools": "wells", "unit": "100 mL"}
+SAMPLE_HEADINGS = ("sample", "sample id", "sample_id", "sample name", "sample_name")
+
+
+def tray_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Amounts are in units of 100 mL, so that every command's rates are per 100 mL."""
+    tray = options["tray"]
+    for other in (*MEASURES, "pools", "negatives", "report", "tally", "freq"):
+        if other in options:
+            raise InputError(
+                f"--tray knows its wells and takes their --positives, so leave out {flag(other)}.",
+                option=other,
+            )
+    wells = TRAYS[tray]
+    if "positives" in options and len(comma_list(options["positives"])) != len(wells):
+        raise InputError(_ask(tray), option="positives")
+    pools = [each.number for each in wells]
+    amounts = [each.millilitres / 100 for each in wells]
+    if len(wells) == 1:
+        return {"pools": pools[0], "amount": amounts[0]}
+    return {"pools": pools, "amount": amounts}
+
+
+def tray_columns(tray: str, columns: Sequence[str]) -> list[str]:
+    """The columns of positive wells, where their headings leave no doubt."""
+    names = unique_names(columns)
+    found = [[name for name in names if wells.name in fold(name)] for wells in TRAYS[tray]]
+    if any(len(choices) != 1 for choices in found):
+        known = listed(filter(None, names), 20)
+        raise InputError(f"{_ask(tray)} The columns are {known}.", option="positives")
+    return [name for (name,) in found]
+
+
+def _ask(tray: str) -> str:
+    if len(TRAYS[tray]) == 1:
+        return f"With `--tray {tray}`, give the positive wells in --positives: a column or a count."
+    return (
+        f"With `--tray {tray}`, give the positive large wells and then the small ones in "
+        "--positives: two columns, or two counts such as 45,12."
+    )
