@@ -13,6 +13,7 @@ from scipy import optimize, special, stats
 
 import coarsefit as cf
 from benchmarks.tools import header, row
+from coarsefit.inference.intervals.exact import MANY_POSITIVES
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,27 @@ def main():
     the_default()
     print()
     each_interval()
+    print()
+    many_positives()
+
+
+def many_positives(pools=20_000):
+    """The worst coverage of `lr` at the rates where the default may use it for want of time.
+
+    Pools of one size stand for those of nearly one size, whose coverage swings the most.
+    """
+    positives = np.arange(400, 3_000)
+    frame = pl.DataFrame({"outcome": positives, "y": positives})
+    header("Side", "Worst coverage of `lr` with many positives")
+    for side in ("both", "upper", "lower"):
+        fits = cf.fit(
+            frame, positives="y", pools=pools, size=10, by="outcome", interval="lr", side=side
+        ).to_polars()
+        low, high = (1 - (1 - fits[end].to_numpy()) ** 10 for end in ("low", "high"))
+        shares = np.r_[low * (1 - 1e-9), high * (1 + 1e-9)]
+        shares = shares[(pools * shares * (1 - shares) >= MANY_POSITIVES) & (shares < 0.12), None]
+        covered = (low <= shares) & (shares <= high)
+        row(side, f"{(stats.binom.pmf(positives, pools, shares) * covered).sum(axis=1).min():.4f}")
 
 
 def the_default():

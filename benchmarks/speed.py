@@ -96,14 +96,12 @@ def whole_commands(folder):
     frame.write_csv(folder / "large.csv")
     pools(1, 8).write_csv(folder / "small.csv")
     command = [sys.executable, "-m", "coarsefit", "fit"]
-    default = [*command, folder / "large.csv", "--by", "group", "--format", "json"]
-    large = [*default, "--interval", "lr"]
+    large = [*command, folder / "large.csv", "--by", "group", "--format", "json"]
     ours, theirs = race(large, [sys.executable, "-c", GROUP_BY, folder / "large.csv"], 5)
     output, memory = private_memory(large)
     rates = [result["rate"] for result in json.loads(output)["results"]]
-    agree(rates, fit(frame, repeats=1, interval="lr")[1]["rate"], 1e-12)
-    at_most("The command on 20 million rows with `lr`, against polars' group-by", ours, theirs, 1.3)
-    at_most("The same with the default, against `lr`", *race(default, large, 1), 5)
+    agree(rates, fit(frame, repeats=1)[1]["rate"], 1e-12)
+    at_most("The command on 20 million rows, against polars' group-by alone", ours, theirs, 1.3)
     at_most("Its memory beyond the mapped file, against 750 MB", memory, 0.75, 1, "GB")
     ours, theirs = race(
         [*command, folder / "small.csv"],

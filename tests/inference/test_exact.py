@@ -219,3 +219,23 @@ def test_the_default_holds_the_estimate_of_any_estimator():
     assert "estimate-outside-interval" in cf.fit(**pools, interval="blaker").notes
     default = cf.fit(**pools)
     assert (default.low, default.notes) == (18 / 1000, ())
+
+
+def test_the_default_is_exact_up_to_where_positives_are_many():
+    # Sizes this close get one weight, so the exact bound is all but Clopper and Pearson's.
+    halves = np.array([10, 270, 290, 330, 2_000])
+    frame = pl.DataFrame({"y": np.repeat(halves, 2), "size": [10**9, 10**9 + 1] * len(halves)})
+    options = {"positives": "y", "pools": 50_000, "by": "g", "side": "upper"}
+    frame = frame.with_columns(g=pl.col("y"))
+    default, exact, lr = (
+        cf.fit(frame, interval=name, **options).to_polars() for name in (None, "exact", "lr")
+    )
+    share = stats.beta.ppf(0.95, 2 * halves + 1, 100_000 - 2 * halves)
+    assert exact["high"].to_list() == close((-np.log1p(-share) / 1e9).tolist(), 1e-7)
+    assert default["notes"].to_list() == ["", "", "lr-used", "lr-used", "lr-used"]
+    assert default["high"].to_list() == close([*exact["high"][:2], *lr["high"][2:]])
+
+
+def test_false_alarms_do_not_squeeze_a_large_group_either():
+    fit = cf.fit(positives=[3, 2], pools=10**6, size=[5, 6], specificity=0.99)
+    assert fit.high == close(1 - 0.05 ** (1 / (11 * 10**6)), 1e-6)

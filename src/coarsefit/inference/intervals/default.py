@@ -10,10 +10,11 @@ import numpy as np
 
 from coarsefit.arrays import Floats
 from coarsefit.inference.confidence import Confidence, Limits
-from coarsefit.inference.intervals.exact import exact_ends
+from coarsefit.inference.intervals.exact import MANY_POSITIVES, exact_ends
 from coarsefit.inference.intervals.inversion import Search
 from coarsefit.inference.intervals.ratio import lr
 from coarsefit.inference.maximum import Maximum, depth_for, maximise
+from coarsefit.model.cells import Cells
 
 LR_USED = "lr-used"
 
@@ -25,13 +26,15 @@ def default(top: Maximum, confidence: Confidence) -> Limits:
     alarms alone should give. An exact test then rejects nearly every rate, or all of them.
     """
     test = Search.blaker if confidence.side == "both" else Search.equal_tailed
-    ends, inexact = exact_ends(top, confidence, test)
+    ends, inexact = exact_ends(top, confidence, test, MANY_POSITIVES)
     sides = np.array([[-1], [1]])
     short = ~(sides * ends > sides * top.log_intensity) & (top.log_intensity != sides * np.inf)
     suspect = short.any(axis=0) | ~top.identified
     if not top.cells.rule.error_free:
         suspect |= ~top.inside
-    groups = np.flatnonzero(suspect & ~inexact)
+    if (suspect & inexact).any() and not _ordered(top.cells):
+        suspect &= ~inexact
+    groups = np.flatnonzero(suspect)
 
     limits = top.cells.hidden.rate(ends)
     widened = np.zeros_like(inexact)
@@ -42,6 +45,10 @@ def default(top: Maximum, confidence: Confidence) -> Limits:
         limits[:, groups] = np.where(moved, least, limits[:, groups])
         widened[groups] = moved.any(axis=0) & (not top.cells.rule.error_free)
     return Limits(limits[0], limits[1], {LR_USED: inexact, "widened": widened & top.identified})
+
+
+def _ordered(cells: Cells) -> bool:
+    return cells.rule.complete and cells.rule.order(cells.hidden.most(cells.size).max()) is not None
 
 
 def _least_limits(top: Maximum, confidence: Confidence) -> Floats:

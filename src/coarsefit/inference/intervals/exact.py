@@ -20,6 +20,7 @@ from coarsefit.inference.intervals.rounded_score import (
     EXACT_CELLS,
     EXACT_REPORTS,
     RoundedScore,
+    Statistics,
     Tails,
 )
 from coarsefit.inference.maximum import Maximum
@@ -35,6 +36,9 @@ Test = Callable[[Search, Confidence], Floats]
 # Of a tail, in normal quantiles.
 _TOTAL_TOLERANCE = 1e-15
 _CONVOLUTION_TOLERANCE = 1e-10
+# From this variance of the number of positives on, the default spares itself the convolution. The
+# likelihood ratio then covers within 0.3 percentage points of 95%.
+MANY_POSITIVES = 600
 
 
 class Ends(NamedTuple):
@@ -75,11 +79,12 @@ def report_order(cells: Cells) -> Ints | None:
     return order
 
 
-def exact_ends(top: Maximum, confidence: Confidence, test: Test) -> Ends:
+def exact_ends(top: Maximum, confidence: Confidence, test: Test, many: float = np.inf) -> Ends:
     """The outermost rates that are accepted: by the exact test wherever it can be worked out.
 
-    Where it cannot, the likelihood ratio decides. Which of the two judges a rate depends on that
-    rate and on the pools' sizes, and never on the reports, so the exact test keeps its guarantee.
+    The likelihood ratio decides where it cannot, and may do so at rates that give the number of
+    positives a variance of `many`. Both depend on the rate and on the pools' sizes, and never on
+    the reports, so at every other rate the exact test keeps its guarantee.
     """
     cells = top.cells
     lr_ends = np.array(log_intensities_within(top, lr_drop(top, confidence))[:2])
@@ -99,7 +104,9 @@ def exact_ends(top: Maximum, confidence: Confidence, test: Test) -> Ends:
         if order is None or by_total:
             ends[chosen] = test(rows.search(_Total.of(part, order).take(group)), confidence)
         else:
-            ends[chosen], costly = _by_segment(RoundedScore(part, order), rows, confidence, test)
+            ends[chosen], costly = _by_segment(
+                RoundedScore(part, order), rows, confidence, test, many
+            )
             inexact[chosen[1][costly]] = True
     return Ends(ends, inexact)
 
@@ -208,9 +215,9 @@ class _Total:
 
 
 def _by_segment(
-    score: RoundedScore, rows: _Rows, confidence: Confidence, test: Test
+    score: RoundedScore, rows: _Rows, confidence: Confidence, test: Test, many: float
 ) -> tuple[Floats, Bools]:
-    """Each row's limit, and whether it fell where the convolution is too large.
+    """Each row's limit, and whether it is that of `lr`.
 
     Weights change from one segment of rates to the next, so these are tried from the outside in.
     """
@@ -225,7 +232,7 @@ def _by_segment(
             row = owner[due[block]]
             part = _Rows._make(field[row] for field in rows)
             ends[row], costly[row] = _in_segment(
-                score, part, segments[due[block]], confidence, test
+                score, part, segments[due[block]], confidence, test, many
             )
         waiting = ~outermost & np.isnan(ends[owner])
         owner = owner[waiting]
@@ -234,14 +241,18 @@ def _by_segment(
 
 
 def _in_segment(
-    score: RoundedScore, rows: _Rows, segment: Ints, confidence: Confidence, test: Test
+    score: RoundedScore, rows: _Rows, segment: Ints, confidence: Confidence, test: Test, many: float
 ) -> tuple[Floats, Bools]:
     inner = score.end_of(rows.group, segment, -rows.side)
     outer = score.end_of(rows.group, segment, rows.side)
     statistics = score.statistics(rows.group, segment)
-    affordable = statistics.affordable(np.minimum(inner, outer), np.maximum(inner, outer))
+    exact = ~_left_to_lr(statistics, rows, inner, outer, confidence, many)
+    chosen = np.flatnonzero(exact)
+    if len(chosen):
+        low, high = np.sort([inner[chosen], outer[chosen]], axis=0)
+        exact[chosen] = statistics.take(chosen).affordable(low, high)
     ends = np.where(rows.side * rows.lr_end >= rows.side * inner, rows.lr_end, np.nan)
-    chosen = np.flatnonzero(affordable)
+    chosen = np.flatnonzero(exact)
     search = Search(
         statistics.take(chosen),
         rows.side[chosen],
@@ -252,4 +263,27 @@ def _in_segment(
         _CONVOLUTION_TOLERANCE,
     )
     ends[chosen] = test(search, confidence)
-    return ends, ~affordable
+    return ends, ~exact
+
+
+def _left_to_lr(
+    statistics: Statistics,
+    rows: _Rows,
+    inner: Floats,
+    outer: Floats,
+    confidence: Confidence,
+    many: float,
+) -> Bools:
+    """Whether all of a segment that is beyond the limit of `lr` can be rejected by quick means.
+
+    It can if positives are many for some way past that limit, and a bound rejects the rest.
+    """
+    ranks = len(statistics.sums.weights) - 1
+    if not (statistics.sums.pool_counts * ranks**2 / 4 >= many).any():
+        return np.zeros(len(inner), dtype=np.bool_)
+    low, high = np.sort([inner, outer], axis=0)
+    near = np.clip(rows.lr_end, low, high)
+    far = np.clip(near + rows.side * 2 / rows.steepness, low, high)
+    variance = np.minimum(statistics.count_variance(near), statistics.count_variance(far))
+    rest_rejected = (far == outer) | statistics.surely_rejects(far, rows.side, confidence.tail)
+    return np.asarray((variance >= many) & rest_rejected)

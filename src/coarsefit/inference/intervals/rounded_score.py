@@ -77,6 +77,18 @@ class Statistics:
         each = (seen * (self.sums.weights - origin)).sum(axis=0)
         return np.add.reduceat(each, self.sums.starts[:-1])
 
+    def count_variance(self, log_intensity: Floats) -> Floats:
+        """The variance of the number of positives or, with more reports, of their summed ranks."""
+        probability = self.probabilities(log_intensity)
+        ranks = np.arange(len(probability))[:, None]
+        mean = (probability * ranks).sum(axis=0)
+        return self.sums.total((probability * (ranks - mean) ** 2).sum(axis=0))
+
+    def surely_rejects(self, log_intensity: Floats, side: Ints, tail: float) -> Bools:
+        """Whether a bound shows, with no convolution, that the near tail is below `tail`."""
+        seen = self.score.seen.take(self.stratum, axis=1)
+        return _tail_bound(self.sums, self.probabilities(log_intensity), seen, side, tail) < tail
+
     def affordable(self, low: Floats, high: Floats) -> Bools:
         """Whether the convolution stays within the limits at all log intensities of a range."""
         at_most = np.cumsum(self.probabilities(low), axis=0)[:-1]
@@ -117,7 +129,12 @@ class RoundedScore:
         smallest = strata.size[strata.starts[:-1]]
         saturated = np.log((2 * edge + 3 + np.log(cells.total())) / smallest)
         highest = np.minimum(saturated, likelihood.search_range(cells)[1])
-        lowest = np.log(0.1 / cells.total(cells.size))
+        trials = cells.total(cells.size)
+        lowest = np.log(0.1 / trials)
+        if cells.rule.error_free:
+            # Weights hardly change while even the largest pool seldom holds a success.
+            largest = strata.size[strata.starts[1:] - 1]
+            lowest = np.log(np.minimum(0.1 / largest, 1000 / trials))
         self.first = np.round(lowest / self.width).astype(np.int64)
         self.last = np.round(highest / self.width).astype(np.int64)
 
