@@ -5,7 +5,16 @@ import platform
 import sys
 from importlib import import_module
 
-NAMES = ("speed", "regression", "coverage", "checks", "clusters", "design", "vector_index")
+NAMES = (
+    "speed",
+    "tables",
+    "regression",
+    "coverage",
+    "checks",
+    "clusters",
+    "design",
+    "vector_index",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -10,7 +10,7 @@ import pytest
 
 import coarsefit as cf
 from coarsefit.tables.commands import command_line
-from tests.support import EXAMPLES, refused, shared
+from tests.support import EXAMPLES, close, refused, shared
 
 POOLS = pl.read_csv(EXAMPLES / "mosquitoes.csv").with_row_index("id")
 SITES = POOLS.partition_by("site", as_dict=True)
@@ -114,8 +114,10 @@ def test_the_weekly_workbooks_equal_their_separate_runs(run):
     files = sorted(folder.glob("*.xlsx"))
     separate = [row for file in files for row in run(line, file).json["results"]]
     assert len({row["group"]["Week"] for row in separate}) == 3
-    assert run(line, *files).json["results"] == separate
-    assert run(line, folder / "*.xlsx").json["results"] == separate
+    stacked = run(line, *files).json["results"]
+    assert run(line, folder / "*.xlsx").json["results"] == stacked
+    for together, alone in zip(stacked, separate, strict=True):
+        assert together == alone | {end: close(alone[end], 1e-12) for end in ("low", "high")}
 
 
 def test_rename_and_recode_come_before_all_else(write):

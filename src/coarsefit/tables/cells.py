@@ -21,8 +21,10 @@ def factorise(cells: pl.Series) -> tuple[pl.Series, Ints]:
             return distinct, rank(cells.cast(pl.Int64).to_numpy(), distinct[-1] + 1)[0]
         return distinct, distinct.search_sorted(cells, side="left").to_numpy().astype(np.int64)
     cells = cells.cast(pl.String).fill_null("")
-    distinct = cells.unique()
-    return distinct, cells.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+    rows = cells.to_frame("cell").with_row_index()
+    first = rows.select(pl.col("index").first().over("cell")).to_numpy()[:, 0]
+    is_first = first == np.arange(len(first))
+    return cells.filter(is_first), (np.cumsum(is_first) - 1)[first]
 
 
 def as_text(values: pl.Series) -> pl.Series:

@@ -166,15 +166,12 @@ def _shared_keys(
     ours: Rows, our_fields: Sequence[Field], theirs: Rows, their_fields: Sequence[Field]
 ) -> tuple[Ints, Ints]:
     """A number for each row of both tables, equal where all the fields are. A blank is no key."""
-    columns = {}
-    for number, fields in enumerate(zip(our_fields, their_fields, strict=True)):
-        keys = [
-            rows.among(rows.live).key(f, strict=False)
-            for rows, f in zip((ours, theirs), fields, strict=True)
-        ]
-        texts = [comparable(pl.Series(key.labels), ours.keeps_case)[key.index] for key in keys]
-        columns[str(number)] = pl.concat(texts)
-    frame = pl.DataFrame(columns)
+    frame = pl.DataFrame(
+        {
+            str(number): pl.concat([ours.comparable(our), theirs.comparable(their)])
+            for number, (our, their) in enumerate(zip(our_fields, their_fields, strict=True))
+        }
+    )
     joined = frame.select(pl.concat_str(pl.all(), separator="\0")).to_series()
     blank = frame.select(pl.any_horizontal(pl.all() == "")).to_series().to_numpy()
     key = np.where(blank, _NO_KEY, factorise(joined)[1])

@@ -1,6 +1,5 @@
 """Group labels: spellings that differ only in case or spaces are one, and the order is natural."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -74,7 +73,8 @@ def label_key(
 
 def numbered(labels: list[str]) -> bool:
     """Whether labels count up, like `week 7` or `2024-W07`; `03/04/24` does not."""
-    shape = re.compile(r"(\d{4}\D+)?\D*\d+\D*")
-    if not all(shape.fullmatch(label) for label in labels if label):
+    texts = pl.Series(labels, dtype=pl.String)
+    texts = texts.filter(texts != "")
+    if not texts.str.contains(r"^(\d{4}\D+)?\D*\d+\D*$").all():
         return False
-    return len({re.sub(r"\d+", "", label).lower() for label in labels if label}) == 1
+    return texts.str.replace_all(r"\d+", "").str.to_lowercase().n_unique() == 1

@@ -51,6 +51,8 @@ def read_numbers(
 
 def readings(texts: pl.Series, counts: bool = False) -> list[Floats]:
     """The values with a decimal point, and with a decimal comma. A count is never a ratio."""
+    if texts.str.contains("^[0-9]{0,15}$").all():  # As most columns are.
+        return [texts.cast(pl.Float64, strict=False).to_numpy()] * 2
     texts = texts.str.replace_many({**FULL_WIDTH, "\u2212": "-"})
     composed = texts.str.contains(_POWER) & ~texts.str.contains(_RATIO)
     if not counts:

@@ -1,148 +1,24 @@
-"""A tally of raw cells, read as numbers and labels, with an account of every row."""
+"""The raw cells of a tally, read as numbers, labels and dates."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from coarsefit.arrays import Bools, Floats, Ints
+from coarsefit.arrays import Bools, Floats
 from coarsefit.errors import InputError, flag, quoted
 from coarsefit.model.groups import Key
-from coarsefit.model.reports import Skipped
 from coarsefit.model.rule import fold
 from coarsefit.tables import dates, labels
-from coarsefit.tables.cells import as_text, factorise
-from coarsefit.tables.conditions import Condition
+from coarsefit.tables.cells import comparable, factorise
+from coarsefit.tables.ledger import Ledger
 from coarsefit.tables.numbers import read_numbers, snapped
-from coarsefit.tables.scans.scan import Field, Scan, Tally
-
-LEFT_OUT = "left out by --where"
+from coarsefit.tables.scans.scan import Field
 
 
-@dataclass(frozen=True)
-class Texts:
-    """Row r of a tally holds distinct[index[r]]. A blank cell is ""."""
-
-    distinct: pl.Series
-    index: Ints
-
-    def where(self, condition: pl.Series) -> Bools:
-        return np.asarray(condition.to_numpy()[self.index])
-
-    def of_row(self, row: int) -> str:
-        return str(self.distinct[int(self.index[row])])
-
-
-class Rows:
-    """The distinct rows of some fields. `live` marks those that are still in use."""
-
-    def __init__(
-        self,
-        scan: Scan,
-        tally: Tally,
-        options: Mapping[str, Any],
-        tests: Sequence[tuple[Field, Condition]] = (),
-    ) -> None:
-        self.scan = scan
-        self.tally = tally
-        self.options = options
-        self.keeps_case = options.get("case") == "keep"
-        self.tests = tests  # The conditions of --where.
-        self.count = tally.count
-        self.live: Bools = np.ones(len(self.count), dtype=np.bool_)
-        self.left_out = ~self.live  # By those conditions.
-        self.remarks = list(tally.remarks)
-        self._skipped = Counter(tally.skipped)
-        self._texts: dict[int, Texts] = {}
-        self.skip(self._repeats_header(), "repeated header")
-        if not self.live.any():
-            raise InputError(
-                f"{quoted(scan.name, 200)} has a header but no rows at all.", option="file"
-            )
-
-    def name(self, field: Field) -> str:
-        return self.scan.columns[field.column].strip()
-
-    @property
-    def skipped(self) -> tuple[Skipped, ...]:
-        return tuple(Skipped(reason, rows) for reason, rows in self._skipped.items() if rows)
-
-    def skip(self, marked: Bools, reason: str) -> None:
-        self._skipped[reason] += int(self.count[marked & self.live].sum())
-        self.live = self.live & ~marked
-
-    def leave_out(self, marked: Bools, reason: str = LEFT_OUT) -> None:
-        self.left_out = self.left_out | (marked & self.live)
-        self.skip(marked, reason)
-
-    def among(self, live: Bools) -> "Rows":
-        """A view with other rows in use. What is skipped or remarked there stays there."""
-        view = copy(self)
-        view.live = live
-        view.remarks = []
-        view._skipped = Counter()
-        return view
-
-    def error(
-        self,
-        marked: Bools,
-        field: Field | None,
-        message: Callable[[int], str],
-        option: str | None = None,
-    ) -> InputError:
-        """An error about the first marked row. `message` is given its place in the tally."""
-        places = self.tally.places_of(field.column if field else None)
-        numbers, rows = places.rows(), np.flatnonzero(marked)
-        row = int(rows[np.lexsort((numbers[rows], places.file[rows]))[0]])
-        number = int(numbers[row]) or None
-        column = field and self.name(field)
-        file = places.files[places.file[row]].name
-        return InputError(
-            f"{f'In {quoted(file, 200)}: ' if file else ''}{self.scan.place(number, column)}: "
-            + message(row),
-            file=file or self.scan.name or None,
-            option=option or (field.option if field else None),
-            row=number,
-            column=column,
-            value=field and self.texts(field).of_row(row),
-        )
-
-    def refuse(
-        self,
-        bad: Bools,
-        field: Field | float | None,
-        message: Callable[[int], str],
-        option: str | None = None,
-    ) -> None:
-        """Raise for the first bad row that is still in use."""
-        bad = bad & self.live
-        if not bad.any():
-            return
-        if field is not None and not isinstance(field, Field):
-            raise InputError(message(int(bad.argmax())), option=option, value=field)
-        others = int(self.count[bad].sum()) - 1
-        more = f" ({others:,} more {'row has' if others == 1 else 'rows have'} such a fault.)"
-        raise self.error(bad, field, lambda row: message(row) + (more if others else ""), option)
-
+class Rows(Ledger):
     def is_numeric(self, field: Field) -> bool:
         return self.tally.cells[field.column].dtype.is_numeric()
-
-    def texts(self, field: Field) -> Texts:
-        if field.column not in self._texts:
-            cells = self.tally.cells[field.column]
-            if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
-                raise InputError(
-                    f"The column {quoted(self.name(field))} holds {cells.dtype}, not text, numbers "
-                    "or dates.",
-                    option=field.option,
-                )
-            distinct, index = factorise(cells)
-            self._texts[field.column] = Texts(as_text(distinct), index)
-        return self._texts[field.column]
 
     def blank(self, field: Field | float) -> Bools:
         if isinstance(field, float):
@@ -205,6 +81,20 @@ class Rows:
         kind = None if field.part else self.scan.types.get(field.column)
         return replace(self._key(field, strict), type=kind)
 
+    def comparable(self, field: Field) -> pl.Series:
+        """For each row, a text that is equal wherever the labels are. It needs no order."""
+        texts = self.texts(field)
+        days = self._days(field)
+        same = comparable(texts.distinct, self.keeps_case) if days is None else days.fill_null("")
+        return same[texts.index]
+
+    def _days(self, field: Field) -> pl.Series | None:
+        """The date label of each distinct text, if the field is one of dates."""
+        texts = self.texts(field).distinct
+        if field.part:
+            return self.date_labels(field, texts)
+        return None if self.categories(field) else self._plain_days(field, texts)
+
     def categories(self, field: Field) -> list[str]:
         """The labels in their order, if a dataframe's column has one of its own."""
         kind = self.scan.types.get(field.column)
@@ -216,10 +106,7 @@ class Rows:
         plain = not field.part and "dates" not in self.options
         if plain and cells.dtype.is_integer() and not cells.has_nulls():
             return Key(texts.distinct.to_list(), texts.index, ordered=True)  # Already in order.
-        if field.part:
-            days: pl.Series | None = self.date_labels(field, texts.distinct)
-        else:
-            days = None if self.categories(field) else self._plain_days(field, texts.distinct)
+        days = self._days(field)
         if days is None:
             return self._label_key(field)
         self.refuse(
@@ -307,15 +194,3 @@ class Rows:
             cells = cells.cast(pl.String)
         values = cells.cast(pl.Float64).to_numpy()
         return values if cells.dtype.is_integer() else snapped(values)
-
-    def _repeats_header(self) -> Bools:
-        """Files that were pasted together keep their headers."""
-        repeats = np.full(len(self.count), len(self.tally.cells) > 1)
-        for column in self.tally.cells.keys() - self.tally.joined.keys():
-            if not repeats.any() or self.tally.cells[column].dtype != pl.String:
-                return np.zeros_like(repeats)
-            texts = self.texts(Field(column, ""))
-            repeats &= texts.where(
-                texts.distinct.str.to_lowercase() == self.name(Field(column, "")).lower()
-            )
-        return repeats

@@ -18,6 +18,8 @@ from coarsefit.model.groups import ColumnType
 BLOCK = "block"  # The column of titles, where a sheet holds several tables.
 ROWS, ROW = "rows", "row"  # Beside the columns c0, c1, ...: how many rows, and the first one.
 
+_SHORT = 500_000
+
 # What the columns of some options hold. Any other column holds labels.
 _OUTCOMES = {"report", "retest", "positives", "negatives", "freq", "caught"}
 _COUNTS = {"size", "total_size", "pools", "positives", "negatives", "freq", "report", "caught"}
@@ -93,7 +95,7 @@ class Unmatched(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """The distinct rows of some columns. `count` is how many rows each stands for."""
+    """The rows of some columns, with equal ones merged where that saves work, and their counts."""
 
     cells: Mapping[int, pl.Series]
     count: Floats
@@ -167,9 +169,13 @@ class PolarsScan(Scan):
 
     def tally(self, fields: Sequence[Field], merge: bool = True) -> Tally:
         keys = slots(fields)
-        if merge:
+        if merge and not (self.in_memory and self._is_short()):
             return self.tally_of(self.collect(self.frame.group_by(keys).agg(pl.len().alias(ROWS))))
         return self.tally_of(self.collect(self.frame.select(*keys, pl.lit(1).alias(ROWS))))
+
+    def _is_short(self) -> bool:
+        """Equal pools are merged later in any case, so a short frame gains nothing by it here."""
+        return bool(self.collect(self.frame.select(pl.len())).item() <= _SHORT)
 
     def tally_of(self, counted: pl.DataFrame) -> Tally:
         keys = counted.drop(ROWS)
