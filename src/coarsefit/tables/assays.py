@@ -76,7 +76,7 @@ EXPORTS = (
         nouns={"pools": "partitions"},
         targets=[["Target"], ["Dye"]],
         samples=[["Sample", "Name"]],
-        summaries=[Skip(["Well"], "average|pooled", "an average or a sum of other wells")],
+        summaries=[Skip(["Well"], "average|pooled|", "a summary of other wells")],
         well=["Well"],
         concentration=["Conc. cp/uL", "Conc."],
         lacking=_ASK_FOR_VOLUME,
@@ -95,6 +95,7 @@ EXPORTS = (
         },
         nouns={},
         targets=[["test_target_acronym", "target_acronym"]],
+        summaries=[Skip(["test_target_acronym", "target_acronym"], "na|", "not tested")],
         words={"Confirmed": "positive", "Pending": "skip"},
     ),
     Export(

@@ -1,7 +1,7 @@
 """Dilutions as people write them, each read as the share of an amount that is sample."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,33 +69,33 @@ def typed_dilutions(values: Sequence[object], reading: str | None) -> tuple[list
     return found.tolist(), [] if reading else _remarks(chosen)
 
 
-def read_dilutions(rows: Rows, roles: Sequence[Field | float], reading: str | None) -> list[Floats]:
-    """Each row's share in some columns, which are all written in one way. A number is a share."""
-    columns = {role: _written(rows, role) for role in roles if isinstance(role, Field)}
-    if columns and reading is None:
-        name = rows.name(next(iter(columns)))
-        # A filter must not change what the rows that it keeps mean.
-        among = rows.live | rows.left_out
-        bare = np.concatenate([written.bare[among] for written in columns.values()])
-        reading = _settled(bare, quoted(name))
-        rows.remarks += _remarks(reading)
+def column_reading(rows: Rows, roles: Iterable[Field | float], chosen: str | None) -> str:
+    """What the bare numbers are in some columns of dilutions, which are all written in one way."""
+    fields = [role for role in roles if isinstance(role, Field)]
+    if chosen or not fields:
+        return chosen or "share"
+    among = rows.live | rows.left_out  # A filter must not change what the other rows mean.
+    bare = np.concatenate([_written(rows, field).bare[among] for field in fields])
+    reading = _settled(bare, quoted(rows.name(fields[0])))
+    rows.remarks += _remarks(reading)
+    return reading
 
-    def shares(role: Field | float) -> Floats:
-        if not isinstance(role, Field):
-            return rows.numbers(role)
-        texts = rows.texts(role)
-        written = columns[role]
-        rows.refuse(
-            np.isnan(written.shares) & np.isnan(written.bare) & ~rows.blank(role),
-            role,
-            lambda row: (
-                f"{quoted(texts.of_row(row))} is not a dilution. {_WAYS} Leave out a control "
-                "with --where."
-            ),
-        )
-        return _shares(written, str(reading), lambda bad, says: rows.refuse(bad, role, says))
 
-    return list(map(shares, roles))
+def read_dilutions(rows: Rows, role: Field | float, reading: str) -> Floats:
+    """Each row's share. A dilution that was typed as an option is a share already."""
+    if not isinstance(role, Field):
+        return rows.numbers(role)
+    written = _written(rows, role)
+    rows.refuse(rows.blank(role), role, lambda _: "the dilution is blank. Fill it in.")
+    rows.refuse(
+        np.isnan(written.shares) & np.isnan(written.bare),
+        role,
+        lambda row: (
+            f"{quoted(rows.texts(role).of_row(row))} is not a dilution. {_WAYS} Leave out a "
+            "control with --where."
+        ),
+    )
+    return _shares(written, reading, lambda bad, message: rows.refuse(bad, role, message))
 
 
 def _written(rows: Rows, field: Field) -> _Written:

@@ -11,7 +11,7 @@ from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, flag, listed, quoted
 from coarsefit.model.groups import Groups
 from coarsefit.tables.assays import EXPORTS, Export, Headings, Skip
-from coarsefit.tables.dilutions import read_dilutions
+from coarsefit.tables.dilutions import column_reading, read_dilutions
 from coarsefit.tables.roles import MEASURES, Roles
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.headers import matches, unique_names
@@ -186,7 +186,8 @@ class Recognised:
         rows.live = rows.live & (share > 0) & (share < 1) & (stated > 0)
         if not rows.live.any():
             return None
-        (dilution,) = read_dilutions(rows, [roles.get("dilution", 1.0)], dilution_as)
+        role = roles.get("dilution", 1.0)
+        dilution = read_dilutions(rows, role, column_reading(rows, [role], dilution_as))
         copies = (-np.log1p(-np.where(rows.live, share, 0)) / dilution)[rows.live]
         stated = stated[rows.live]
         rounding = _rounding(stated)

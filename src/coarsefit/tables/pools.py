@@ -1,7 +1,7 @@
 """From rows to groups and pools."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.rules import Alarm
 from coarsefit.tables import words
-from coarsefit.tables.dilutions import read_dilutions
+from coarsefit.tables.dilutions import column_reading, read_dilutions
 from coarsefit.tables.layout import Layout
 from coarsefit.tables.roles import Roles
 from coarsefit.tables.rows import Rows
@@ -69,11 +69,11 @@ def read_pools(rows: Rows, layout: Layout) -> tuple[PoolOutcomes, Ints]:
     if layout.export:
         layout.export.skip_failures(rows)
     roles = [each.get("dilution", 1.0) for each in layout.series]
-    dilutions = read_dilutions(rows, roles, layout.options.get("dilution_as"))
+    reading = column_reading(rows, roles, layout.options.get("dilution_as"))
     if len(layout.series) == 1:
-        runs = _runs(rows, layout, layout.roles, dilutions[0])
+        runs = _runs(rows, layout, layout.roles, reading)
     else:
-        runs = _runs_across(rows, layout, dilutions)
+        runs = _runs_across(rows, layout, reading)
     if runs.pools.sum() > limits.POOLS:
         raise InputError(
             f"There are more than {limits.POOLS:,} pools, which is the limit.", option="file"
@@ -97,12 +97,12 @@ def trials_held(rows: Rows, layout: Layout) -> Floats:
     return held
 
 
-def _runs_across(rows: Rows, layout: Layout, dilutions: Sequence[Floats]) -> _Runs:
+def _runs_across(rows: Rows, layout: Layout, reading: str) -> _Runs:
     """Each column of a wide sheet skips cells of its own, and a row goes once all are skipped."""
     views = [rows.among(rows.live) for _ in layout.series]
     parts = [
-        _runs(view, layout, roles, dilution)
-        for view, roles, dilution in zip(views, layout.series, dilutions, strict=True)
+        _runs(view, layout, roles, reading)
+        for view, roles in zip(views, layout.series, strict=True)
     ]
     used = np.logical_or.reduce([view.live for view in views])
     rows.skip(~used, "no report")
@@ -118,8 +118,8 @@ def _runs_across(rows: Rows, layout: Layout, dilutions: Sequence[Floats]) -> _Ru
     return _Runs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _runs(rows: Rows, layout: Layout, roles: Roles, dilution: Floats) -> _Runs:
-    """The pools of one column of outcomes."""
+def _runs(rows: Rows, layout: Layout, roles: Roles, reading: str) -> _Runs:
+    """The pools of one column of outcomes. `reading` says how its dilutions are written."""
     rule = layout.rule
     hidden = layout.hidden
     code, pools = (_batches if "positives" in roles else _reports)(rows, layout, roles)
@@ -136,7 +136,7 @@ def _runs(rows: Rows, layout: Layout, roles: Roles, dilution: Floats) -> _Runs:
     refuse(
         np.isnan(size), measure, lambda _: f"there is a report but no {hidden.measure}. {advice}"
     )
-    refuse(np.isnan(dilution), "dilution", lambda _: f"the dilution is blank. {advice}")
+    dilution = read_dilutions(rows, roles.get("dilution", 1.0), reading)
     size = np.where(rows.live, size * dilution, 1.0)
     validity.require_sizes(hidden, size, refuse)
     if measure == hidden.measure:
