@@ -3,14 +3,18 @@
 from fractions import Fraction
 from typing import Annotated, Any, Unpack
 
+from coarsefit.errors import InputError
+from coarsefit.inference.endpoints import ENDPOINTS
+from coarsefit.inference.estimators import ESTIMATORS
 from coarsefit.inference.methods import Method, choose
 from coarsefit.jobs.common import job, scale
-from coarsefit.jobs.options import Estimator, Interval, Level, Like, Per, Side
+from coarsefit.jobs.estimate_options import EstimateOptions
+from coarsefit.jobs.options import Interval, Level, Like, Per, Side
 from coarsefit.jobs.rates import Fit, Rates, fit_reports
 from coarsefit.jobs.survey import AssumedIcc, ClusterForm, Clusters, Survey
 from coarsefit.jobs.threshold import bounding_method, with_threshold
+from coarsefit.jobs.titers import require_titration, with_endpoints, with_titers
 from coarsefit.options import Option
-from coarsefit.tables.options import ReadOptions
 from coarsefit.views.view import Section
 
 
@@ -26,7 +30,10 @@ def fit(
     data: Any = None,
     /,
     *,
-    estimator: Estimator = None,
+    estimator: Annotated[
+        str | None,
+        Option("Estimator", "How the rate is estimated.", choices=(*ESTIMATORS, *ENDPOINTS)),
+    ] = None,
     interval: Interval = None,
     level: Level = 0.95,
     side: Side = "both",
@@ -38,18 +45,29 @@ def fit(
         float | Fraction | str | None,
         Option("Threshold", "Say whether the rate is shown to be below this, such as 1/1000."),
     ] = None,
+    titer: Annotated[
+        bool,
+        Option(
+            "Titer", "Give the TCID50 per unit, and its log10.", "switch", group="Laboratory sheets"
+        ),
+    ] = False,
     per: Per = 1,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[EstimateOptions],
 ) -> Fits:
     """Estimate the rate, with its interval.
 
     `data` is reports, or anything that `read` takes.
     """
-    method = choose(estimator, interval, level, side, like)
+    endpoint = estimator if estimator in ENDPOINTS else None
+    method = choose("mle" if endpoint else estimator, interval, level, side, like)
     per = scale(per)
     survey = Survey.of(cluster, form, icc)
     reports = survey.gather(data, options)
     modelled = survey.needs_model(reports, method)
+    if titer or endpoint:
+        require_titration(reports.cells, estimator, modelled)
+    if "tray" in reports.origin.options and per != 1:
+        raise InputError("With --tray, rates are per 100 mL, so leave out --per.", option="per")
 
     def fitted(method: Method) -> Rates:
         if not modelled:
@@ -63,4 +81,8 @@ def fit(
         bounding = bounding_method(interval, level)
         bounds = rates if bounding == method else fitted(bounding)
         rates = with_threshold(rates, bounds, threshold)
+    if endpoint:
+        rates = with_endpoints(rates, endpoint)
+    if titer or endpoint:
+        rates = with_titers(rates)
     return Fits(rates.table, rates.cells)

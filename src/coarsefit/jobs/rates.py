@@ -1,13 +1,13 @@
 """The table of fitted rates, on which several jobs build."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from coarsefit.arrays import Floats
 from coarsefit.inference import fitting
-from coarsefit.inference.dilution import adjusted_and_rarity
+from coarsefit.inference.dilution import judge_patterns
 from coarsefit.inference.fitting import STATUSES, estimate
 from coarsefit.inference.methods import Method
 from coarsefit.jobs.common import note_lists, settings_of, tallies
@@ -17,13 +17,11 @@ from coarsefit.model.hidden import POISSON
 from coarsefit.model.reports import Recorded
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import fit as fit_view
+from coarsefit.views import titers as titer_view
 from coarsefit.views.view import View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_RARE = 0.01
-_RARE_AMOUNTS = 6  # With more distinct amounts than this, every pattern is rare.
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -45,6 +43,13 @@ class Fit(Result):
     one_in: float | None = None
     one_in_low: float | None = None
     one_in_high: float | None = None
+    # With `titer`.
+    tcid50: float | None = None
+    tcid50_low: float | None = None
+    tcid50_high: float | None = None
+    log10_tcid50: float | None = None
+    log10_tcid50_low: float | None = None
+    log10_tcid50_high: float | None = None
     # With `cluster`.
     clusters: int | None = None
     icc: float | None = None
@@ -61,12 +66,20 @@ class Rates(Results[Fit]):
     row_type = Fit
 
     def view(self) -> View:
+        if "tcid50" in self.table.columns:
+            return titer_view.view(self.table)
         return fit_view.view(self.table)
+
+    def shown(self) -> View:
+        return Results.shown(replace(self, table=titer_view.in_titers(self.table)))
 
     def draw(self) -> "Figure":
         from coarsefit.plots.estimates import plot_fits
+        from coarsefit.plots.limiting_dilution import is_limiting_dilution, plot_limiting_dilution
 
-        return plot_fits(self.table)
+        if self.cells and is_limiting_dilution(self.table, self.cells[0]):
+            return plot_limiting_dilution(self.table, self.cells[0])
+        return plot_fits(titer_view.in_titers(self.table))
 
 
 def fit_reports(data: Recorded, method: Method, per: float, like: str | None = None) -> Rates:
@@ -76,9 +89,9 @@ def fit_reports(data: Recorded, method: Method, per: float, like: str | None = N
     flags = dict(found.notes)
     more: dict[str, Floats] = {}
     if cells.hidden is POISSON:
-        adjusted, rarity = adjusted_and_rarity(cells)
-        more |= {"adjusted": adjusted * per, "rarity": rarity}
-        flags["rare-outcome"] = (rarity < _RARE) & (np.diff(cells.strata.starts) <= _RARE_AMOUNTS)
+        patterns = judge_patterns(cells)
+        more |= {"adjusted": patterns.adjusted * per, "rarity": patterns.rarity}
+        flags["rare-outcome"] = patterns.improbable
     if cells.hidden is POISSON or like == "elda":
         with np.errstate(divide="ignore"):
             more |= dict(zip(("one_in", "one_in_high", "one_in_low"), 1 / rates, strict=True))
