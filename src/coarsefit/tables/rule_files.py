@@ -1,8 +1,8 @@
 """Rules as users spell them: `--rule threshold:3`, or a TOML file."""
 
+import io
 import os
 import tomllib
-from pathlib import Path
 from typing import Unpack
 
 from coarsefit import limits
@@ -12,6 +12,8 @@ from coarsefit.model.rule import Rule
 from coarsefit.model.rules import Alarm, Bins, Count, Table, Threshold
 from coarsefit.tables.options import RuleOptions
 
+RuleFile = str | os.PathLike[str] | io.BytesIO
+
 FORMAT = 1
 _KEYS = ("format", "size", "reports")
 
@@ -20,7 +22,8 @@ def choose_rule(**options: Unpack[RuleOptions]) -> Rule:
     """The rule that `--rule`, `--sensitivity` and `--specificity` describe together."""
     rule = options.get("rule")
     rule = Alarm() if rule is None else to_rule(rule)
-    sensitivity, specificity = options.get("sensitivity"), options.get("specificity")
+    sensitivity = options.get("sensitivity")
+    specificity = options.get("specificity")
     if sensitivity is None and specificity is None:
         return rule
     if not isinstance(rule, Threshold):
@@ -36,11 +39,12 @@ def choose_rule(**options: Unpack[RuleOptions]) -> Rule:
     return Threshold(rule.hits, sensitivity=sensitivity, specificity=specificity)
 
 
-def to_rule(rule: Rule | str | os.PathLike[str]) -> Rule:
+def to_rule(rule: Rule | RuleFile) -> Rule:
     """A rule from itself, its name or its file."""
     if isinstance(rule, Rule):
         return rule
-    return load_rule(Path(rule)) if is_rule_file(rule) else named_rule(str(rule))
+    is_file = isinstance(rule, io.BytesIO) or is_rule_file(rule)
+    return load_rule(rule) if is_file else named_rule(str(rule))
 
 
 def is_rule_file(rule: object) -> bool:
@@ -68,12 +72,17 @@ def named_rule(text: str) -> Rule:
     )
 
 
-def load_rule(path: str | os.PathLike[str]) -> Table:
+def load_rule(path: RuleFile) -> Table:
     """The table of P(report | count) in a rule file."""
     try:
-        if os.path.getsize(path) > limits.RULE_FILE_BYTES:
+        if isinstance(path, io.BytesIO):
+            content = path.getvalue()
+        else:
+            with open(path, "rb") as opened:
+                content = opened.read(limits.RULE_FILE_BYTES + 1)
+        if len(content) > limits.RULE_FILE_BYTES:
             raise InputError(f"it is past the limit of {limits.RULE_FILE_BYTES:,} bytes.")
-        return _table(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        return _table(tomllib.loads(content.decode("utf-8-sig")))
     except OSError as error:
         cause = f"{error.strerror}."
     except UnicodeError:
@@ -82,7 +91,8 @@ def load_rule(path: str | os.PathLike[str]) -> Table:
         cause = f"it is not valid TOML. {error}."
     except InputError as error:
         cause = error.message
-    raise InputError(f"The rule file {quoted(path, 200)} cannot be used: {cause}", option="rule")
+    name = getattr(path, "upload_name", path)
+    raise InputError(f"The rule file {quoted(name, 200)} cannot be used: {cause}", option="rule")
 
 
 def _table(content: dict[str, object]) -> Table:
