@@ -182,21 +182,24 @@ def _method(estimator: str | None, interval: str | None, level: float, like: str
 
 
 def _baseline(key: Key, tested: Bools, between: str, baseline: object) -> int:
-    present = {fold(key.labels[i]): i for i in np.unique(key.index[tested]).tolist()}
-    labels = [key.labels[i] for i in present.values()]
+    present = np.unique(key.index[tested]).tolist()
+    labels = [key.labels[i] for i in present]
     if len(present) < 2:
         raise InputError(
             f"There is nothing to compare: {quoted(between)} has pools only for {listed(labels)}.",
             option="between",
         )
-    if baseline is not None and fold(baseline) not in present:
+    if baseline is None:
+        return int(present[0])
+    alike = [i for i in present if fold(key.labels[i]) == fold(baseline)]
+    if not alike:
         raise InputError(
             f"There are no pools with {quoted(baseline)} in "
             f"{quoted(between)}.{suggestion(str(baseline), labels)} Choose --baseline from "
             f"{listed(labels)}.",
             option="baseline",
         )
-    return int(next(iter(present.values())) if baseline is None else present[fold(baseline)])
+    return int(next((i for i in alike if key.labels[i] == str(baseline)), alike[0]))
 
 
 def _pairing(families: list[Ints], key: Key, base: int, every_pair: bool) -> Pairing:
