@@ -85,9 +85,9 @@ class Gamma(Form):
     """A gamma distribution with the parent's rate as its mean and the dispersion as its scale."""
 
     def log_density(self, predictor: Floats, parent: Floats, dispersion: Floats) -> Floats:
-        shape = self.unit_dispersion(parent) / dispersion
-        shift = np.minimum(predictor - parent, 200)
-        return np.asarray(shape * (shift - np.expm1(shift)))
+        mean = self.link.rate(parent)
+        rate = np.exp(np.minimum(predictor, 300))
+        return np.asarray((mean * (predictor - parent) - (rate - mean)) / dispersion)
 
     def unit_dispersion(self, parent: Floats) -> Floats:
         return self.link.rate(parent)

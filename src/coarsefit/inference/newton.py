@@ -11,6 +11,7 @@ _TOLERANCE = 1e-12
 _MOST_STEPS = 300
 _MOST_IDLE_STEPS = 3
 _FIRST_REACH = 4.0
+_STRIDE = 4.0
 
 
 class Point(NamedTuple):
@@ -20,7 +21,9 @@ class Point(NamedTuple):
 
     @classmethod
     def total(cls, points: Sequence["Point"]) -> "Point":
-        return cls(*(sum(parts[1:], parts[0]) for parts in zip(*points, strict=True)))
+        if len(points) == 1:
+            return points[0]
+        return cls(*map(sum, zip(*points, strict=True)))  # type: ignore[arg-type]
 
     def placed(self, places: Sequence[int], size: int) -> "Point":
         """The same function of a longer vector, in which its arguments stand at some places."""
@@ -64,6 +67,7 @@ def ascend(objective: Objective, start: Floats, tolerance: float = _TOLERANCE) -
     point = objective.evaluate(start)
     allowed = _FIRST_REACH
     idle_steps = 0
+    gain_on_a_tail = np.inf
     for _ in range(_MOST_STEPS):
         if not len(x) or not np.isfinite([point.value, point.hessian.sum()]).all():
             return Optimum(x, point, not len(x))
@@ -75,7 +79,9 @@ def ascend(objective: Objective, start: Floats, tolerance: float = _TOLERANCE) -
                 return Optimum(x + step if polish else x, point, True)
             step = escape / objective.reach(escape)
         reach = objective.reach(step)
-        length = min(1.0, allowed / max(reach, 1e-300))
+        # Toward an infinite estimate each step of length 1 leaves 1 / e of the gain, so stride out.
+        on_a_tail = gain < 0.1 and abs(gain / gain_on_a_tail - 1) < 0.1
+        length = min(_STRIDE if on_a_tail else 1.0, allowed / max(reach, 1e-300))
         slack = objective.noise + 1e-13 * (1 + abs(point.value))
         while not (trial := objective.evaluate(x + length * step)).value >= point.value - slack:
             length /= 3
@@ -85,6 +91,7 @@ def ascend(objective: Objective, start: Floats, tolerance: float = _TOLERANCE) -
         idle_steps += bool(trial.value <= point.value and gain < 100 * slack)
         x = x + length * step
         point = trial
+        gain_on_a_tail = max(gain, 1e-300) * np.exp(-length)
         allowed = max(_FIRST_REACH, 2 * length * reach)
     return Optimum(x, point, False)
 

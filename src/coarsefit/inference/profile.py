@@ -17,6 +17,7 @@ from coarsefit.inference.newton import Objective, Optimum, Point, ascend, ascend
 
 # The error allowed in the signed root of the likelihood ratio. A last correction squares it.
 FINE, ROUGH = 1e-4, 0.03
+_SCOUTING = 1e-3  # The tolerance of a search that only asks whether it ends somewhere better.
 _MOST_STEPS = 80
 _PLATEAU = 50  # A profile that is still level when predictors have gone this far never falls.
 
@@ -73,6 +74,7 @@ class _Stop(NamedTuple):
     fall: float
     slope: float
     converged: bool = True
+    merit: float = 0.0  # The penalised log-likelihood.
 
 
 class Surface(NamedTuple):
@@ -90,12 +92,15 @@ class Surface(NamedTuple):
         Searches start from points that are moved there along as many `directions`, in rows.
         """
 
-        def search(x: Floats) -> Optimum:
+        def search(x: Floats, tolerance: float) -> Optimum:
             start = x - np.linalg.lstsq(held @ directions.T, held @ x - value)[0] @ directions
-            return ascend_within(self.objective, start, held, self.tolerance**2 / 10)
+            return ascend_within(self.objective, start, held, tolerance)
 
-        first = search(self.optimum.x)
-        found = best_of([first, *map(search, self.rivals(first.x) if self.rivals else ())])
+        found = search(self.optimum.x, self.tolerance**2 / 10)
+        for start in self.rivals(found.x) if self.rivals else ():
+            rival = search(start, _SCOUTING)
+            if rival.value > found.value - _SCOUTING * (not found.converged):
+                found = best_of([found, search(rival.x, self.tolerance**2 / 10)])
         return 2 * max(self.optimum.value - found.value, 0) if found.converged else np.nan
 
 
@@ -126,17 +131,16 @@ class Profile:
         for _ in range(_MOST_STEPS):
             width = slackness * min(max(scale, inside.distance / 4), outside - inside.distance)
             target = aim + width**2 * pull
-            stop = self._stop_at(side, target, width, [x])
+            stop = self._stop_at(side, target, width, [x], self._tolerance**2)
             end = self._end(stop, inside, drop, outside)
             if end is not None:
                 starts = self._rivals(stop.x) if self._rivals and np.isfinite(end) else []
-                rival = self._stop_at(side, target, width, [stop.x, *starts]) if starts else stop
-                # A better point lies farther out, or falls less on the way.
-                edge = stop.fall - rival.fall + stop.slope * (rival.distance - stop.distance)
-                if edge < 10 * self._tolerance or rival.distance <= stop.distance:
+                rival = self._stop_at(side, target, width, starts, _SCOUTING) if starts else stop
+                if rival.merit < stop.merit + 10 * self._tolerance:
                     value = self.estimate + side * end
                     return Limit(value if stop.converged or np.isinf(end) else np.nan, stop.x)
-                stop, outside = rival, np.inf
+                x, outside = rival.x, np.inf
+                continue
             if not inside.distance < stop.distance < outside:
                 slackness /= 2  # The penalty let go of a part where the profile is convex.
             elif stop.fall < drop:
@@ -167,7 +171,9 @@ class Profile:
                 return np.inf
         return None
 
-    def _stop_at(self, side: float, target: float, width: float, starts: list[Floats]) -> _Stop:
+    def _stop_at(
+        self, side: float, target: float, width: float, starts: Sequence[Floats], tolerance: float
+    ) -> _Stop:
         def penalised(x: Floats) -> Point:
             value, gradient, hessian = self._loglik(x)
             own = self._quantity.evaluate(x)
@@ -177,11 +183,11 @@ class Profile:
             return Point(value - gap**2 / 2, gradient - gap * steepness, hessian - curvature)
 
         objective = self._objective._replace(evaluate=penalised)
-        found = best_of([ascend(objective, start, self._tolerance**2) for start in starts])
+        found = best_of([ascend(objective, start, tolerance) for start in starts])
         distance = side * (self._quantity.evaluate(found.x).value - self.estimate)
         fall = self._optimum.value - self._loglik(found.x).value
         slope = (target - distance) / width**2
-        return _Stop(found.x, distance, max(fall, 0.0), slope, found.converged)
+        return _Stop(found.x, distance, max(fall, 0.0), slope, found.converged, found.value)
 
     def _loglik(self, x: Floats) -> Point:
         """Each search starts where another ended, so the last few points are kept."""

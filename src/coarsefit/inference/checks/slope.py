@@ -17,11 +17,11 @@ def fit_slopes(cells: Cells, log_intensity: Floats, family: Ints) -> tuple[Float
     has no gaps. NaN where the likelihood keeps rising with the slope.
     """
     families = int(family[-1]) + 1
-    lever = np.log(cells.size) - (cells.total(np.log(cells.size)) / cells.total())[cells.group]
+    log_size = np.log(cells.size) - (cells.total(np.log(cells.size)) / cells.total())[cells.group]
 
     def log_intensities(excess: Floats) -> Floats:
         """Each cell's log intensity, with the best intercepts for slopes of 1 + excess."""
-        offset = excess[family][cells.group] * lever
+        offset = excess[family][cells.group] * log_size
 
         def restrict(rows: Ints) -> Evaluate:
             def evaluate(intercept: Floats) -> tuple[Floats, Floats]:
@@ -39,11 +39,11 @@ def fit_slopes(cells: Cells, log_intensity: Floats, family: Ints) -> tuple[Float
         """The score for the slope and its information, net of the intercepts."""
         at = log_intensities(excess)
         each = likelihood.pool_moments(cells.rule, cells.hidden, cells.size, at).information
-        centred = lever - (cells.total(each * lever) / (cells.total(each) + 1e-300))[cells.group]
-        score, information = (
-            cells.total(cells.probabilities.terms(at).slope * centred),
-            cells.total(each * centred**2),
+        centred = (
+            log_size - (cells.total(each * log_size) / (cells.total(each) + 1e-300))[cells.group]
         )
+        score = cells.total(cells.probabilities.terms(at).slope * centred)
+        information = cells.total(each * centred**2)
         return sum_by(family, score, families), sum_by(family, information, families)
 
     def restrict(rows: Ints) -> Evaluate:

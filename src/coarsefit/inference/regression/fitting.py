@@ -28,6 +28,7 @@ _REACHES_FOR_FEW = (3, 10, 30) * 8
 _FEW_ROWS = 300
 _MANY_COLUMNS = 30  # Among so many directions, a few random ones find nothing.
 _KEPT_STARTS = 6
+_SAMPLE = 20_000
 
 
 def fit_model(rows: ModelRows, pooled: Cells) -> Model:
@@ -39,7 +40,8 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
     level = float(rows.link.predictor(top.foothold)[0])
     concave = pooled.probabilities.concave and not rows.accuracy
     starts = [np.r_[start, rows.accuracy.start] for start in _starts(matrix, level, concave)]
-    optima = [ascend(likelihood.objective, start) for start in starts]
+    first = _from_a_sample(rows, starts[0]) if concave else starts[0]
+    optima = [ascend(likelihood.objective, start) for start in [first, *starts[1:]]]
     best = best_of(optima)
     others = _other_maxima(optima, best)
     return Model(
@@ -52,6 +54,17 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
         at_edge=bool(top.at_edge[0]),
         independent=best,
     )
+
+
+def _from_a_sample(rows: ModelRows, start: Floats) -> Floats:
+    """Of very many pools, a sample takes the first steps at little cost."""
+    if len(rows.matrix) < 20 * _SAMPLE:
+        return start
+    sample = rows.take(np.flatnonzero(rows.pool_of_row % (len(rows.matrix) // _SAMPLE) == 0))
+    found = ascend(Likelihood(sample).objective, start, 0.1)
+    # A level that the sample hardly holds would be sent far off.
+    sharp = found.converged and np.linalg.eigvalsh(-found.point.hessian)[0] > 100
+    return found.x if sharp else start
 
 
 def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:

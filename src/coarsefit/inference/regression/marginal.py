@@ -61,7 +61,7 @@ class Marginal:
     def evaluate(self, x: Floats) -> Point:
         first = self._pieces[0].rows.parameters
         centre = self.centre(x)
-        levels = quadrature.choose_nodes(self.form, centre, x[first:] ** 2, self.resolution)
+        levels = quadrature.choose_levels(self.form, centre, x[first:] ** 2, self.resolution)
         if levels is None:
             return _impossible(len(x))
         kernels = []
@@ -70,7 +70,7 @@ class Marginal:
             weights = quadrature.kernel(self.form, level, shifts, centre, x[place])
             # A form whose shape depends on the centre has the intercept as its one coefficient.
             kernels.append(Kernel(weights, [place, 0][: len(weights.first)]))
-            shifts = level.nodes.shifts
+            shifts = level.shifts
         carry = None
         if self._smooth and len(shifts) > 7 * np.ptp(shifts) + 15:
             shifts, carry = quadrature.interpolation(shifts)

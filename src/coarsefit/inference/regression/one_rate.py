@@ -59,12 +59,16 @@ def fit_rate(
 def summarise(model: Model, cells: Cells, confidence: Confidence) -> RateFit:
     if not model.optimum.converged:
         return RateFit()
-    predictor = _boundary(model) * np.inf if _boundary(model) else model.optimum.x[0]
-    rate = float(model.rows.link.rate(np.array(predictor)))
     low, high, icc_at_high = rate_limits(model, confidence)
     levels = Levels(model, Confidence(confidence.level), quick=True)
     fits = tuple(map(levels.fit, range(len(model.rows.clusters))))
-    return RateFit(rate, low, high, model.loglik, icc_at_high, *_effects(model, cells), fits)
+    effects = _effects(model, cells)
+    return RateFit(rate_of(model), low, high, model.loglik, icc_at_high, *effects, fits)
+
+
+def rate_of(model: Model) -> float:
+    predictor = _boundary(model) * np.inf if _boundary(model) else model.optimum.x[0]
+    return float(model.rows.link.rate(np.array(predictor)))
 
 
 def _boundary(model: Model) -> float:

@@ -9,12 +9,13 @@ import numpy as np
 
 from coarsefit.arrays import Bools, Floats, Ints, run_starts
 from coarsefit.model import likelihood
+from coarsefit.model.bands import alarm_terms
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import Hidden, Terms
 from coarsefit.model.members import Members, report_probabilities
 from coarsefit.model.probabilities import ReportProbabilities
 from coarsefit.model.rule import Rule
-from coarsefit.model.rules import Threshold
+from coarsefit.model.rules import Threshold, is_perfect_alarm
 from coarsefit.model.special import log_one_minus_exp
 
 # Values to use in the place of a rule's own accuracies, by the names of their options.
@@ -100,12 +101,28 @@ class PoolOutcomes:
         )
 
     def terms(self, log_intensity: Floats, accuracy: Accuracy | None = None) -> RowTerms:
-        value, slope, curvature = (
-            self._terms_at_accuracy(log_intensity, accuracy)
-            if accuracy
-            else self._probabilities.terms(log_intensity)
-        )
+        if accuracy:
+            value, slope, curvature = self._terms_at_accuracy(log_intensity, accuracy)
+        elif self._alarms is None:
+            value, slope, curvature = self._probabilities.terms(log_intensity)
+        else:
+            return self._alarm_terms(log_intensity, self._alarms)
         return RowTerms(self.pools * value, self.pools * slope, self.pools * curvature)
+
+    @cached_property
+    def _alarms(self) -> Ints | None:
+        """The positive rows, if the rule is a perfect alarm: the usual case, worth a fast path."""
+        return np.flatnonzero(self.code) if is_perfect_alarm(self.rule) else None
+
+    def _alarm_terms(self, log_intensity: Floats, positive: Ints) -> RowTerms:
+        """All three terms of a negative pool are minus its mean count."""
+        intensity = np.exp(log_intensity)
+        terms = np.empty((3, *intensity.shape))
+        terms[:] = intensity * -(self.size * self.pools)
+        own = alarm_terms(np.array(True), intensity.take(positive, -1) * self.size[positive])
+        for every, term in zip(terms, own, strict=True):
+            every[..., positive] = term * self.pools[positive]
+        return RowTerms(*terms)
 
     def _terms_at_accuracy(self, log_intensity: Floats, accuracy: Accuracy) -> Terms:
         """P(report) mixes the two reports that a perfect test could give."""
@@ -131,6 +148,9 @@ class PoolOutcomes:
         ]
 
     def information(self, log_intensity: Floats) -> Floats:
+        if self._alarms is not None:
+            mean = np.minimum(self.size * np.exp(log_intensity), 700)
+            return np.asarray(self.pools * mean**2 / np.expm1(mean))
         return (
             self.pools
             * likelihood.pool_moments(self.rule, self.hidden, self.size, log_intensity).information

@@ -20,6 +20,7 @@ MOST_WEIGHTS = 6_000_000
 LEAST_LOG = -230.0  # Smaller terms are dropped, since products of them would be subnormal.
 
 _STEP_IN_WIDTHS = 0.65
+_NARROW_STEP = 0.85  # A narrow spread changes the likelihood little, and so does its error.
 _FASTEST_GROWTH = 0.12
 _LEAST_INFORMATION = 4.0  # Even a flat likelihood has a shoulder of about this sharpness.
 _NARROW = 0.02  # A variance, in units of the squared width of a cluster's likelihood.
@@ -78,12 +79,18 @@ class Nodes(NamedTuple):
 
 
 class Level(NamedTuple):
+    """A spread too narrow for any nodes is taken as a wider one mixed with none at all.
+
+    That keeps its mean and variance. The part with no spread stays at the parent's shift, so
+    such a level's `shifts` are its own nodes followed by those of the nearest wide level.
+    """
+
     nodes: Nodes
-    # Above 0 where the spread is too narrow for nodes: the least variance that they can hold.
-    least_variance: float
+    shifts: Floats
+    least_variance: float  # That of the wider spread; 0 for a level that is not narrow.
 
 
-def choose_nodes(
+def choose_levels(
     form: Form, centre: float, dispersions: Floats, resolution: Resolution
 ) -> list[Level] | None:
     """Nodes for each level, or None if too many are needed."""
@@ -93,21 +100,27 @@ def choose_nodes(
     likely = centre + np.clip(np.linspace(low, high, 21), -5 * sd[-1], 5 * sd[-1])
     variances = dispersions / form.unit_dispersion(likely).max()
     information = _information_by_level(resolution, variances)
-    least = np.where(variances * information < 12 * _NARROW, _NARROW / information, 0.0)
+    narrow = variances * information < 12 * _NARROW
+    least = np.where(narrow, _NARROW / information, 0.0)
     widths = (information + 1 / _widened(variances, least)) ** -0.5
+    steps = widths * np.where(variances * information < _NARROW, _NARROW_STEP, _STEP_IN_WIDTHS)
     sd = np.sqrt(sd**2 + least.cumsum())
-    # A narrow level leaves part of each cluster on its parent's node, so the two share nodes.
-    family = np.cumsum(least == 0)
-    nodes = {
-        each: _nodes(form, widths[family == each].min(), sd[family == each].max(), low, high)
-        for each in set(family)
-    }
-    counts = np.array([1, *(len(found.every) if (found := nodes[f]) else np.inf for f in family)])
-    if (counts[1:] * counts[:-1]).max() > MOST_WEIGHTS:
-        return None
-    return [
-        Level(found, each) for f, each in zip(family, least, strict=True) if (found := nodes[f])
-    ]
+    # Narrow levels that follow each other share their shifts.
+    family = np.cumsum(~(narrow & np.r_[False, narrow[:-1]]))
+    levels: list[Level] = []
+    parents = np.zeros(1)
+    for i, own in enumerate(family == family[:, None]):
+        if own[:i].any():
+            nodes, shifts = levels[-1].nodes, parents
+        elif found := _nodes(form, steps[own].min(), sd[own].max(), low, high):
+            nodes, shifts = found, np.r_[found.shifts, parents] if narrow[i] else found.shifts
+        else:
+            return None
+        if len(parents) * len(shifts) > MOST_WEIGHTS:
+            return None
+        levels.append(Level(nodes, shifts, least[i]))
+        parents = shifts
+    return levels
 
 
 def _information_by_level(resolution: Resolution, variances: Floats) -> Floats:
@@ -126,8 +139,7 @@ def _widened(variance: Floats, least: Floats) -> Floats:
     return widened
 
 
-def _nodes(form: Form, width: float, sd: float, low: float, high: float) -> Nodes | None:
-    step = _STEP_IN_WIDTHS * width
+def _nodes(form: Form, step: float, sd: float, low: float, high: float) -> Nodes | None:
     core = max(min(4.5 * sd, max(-low, high)), step)
     growth = min(_FASTEST_GROWTH, 0.9 * step / core)
     if isinstance(form, Normal):
@@ -155,10 +167,7 @@ def kernel(form: Form, level: Level, parents: Floats, centre: float, root: float
 def _weights(
     form: Form, level: Level, parents: Floats, centres: Floats, dispersions: Floats
 ) -> Floats:
-    """The kernel for each of some centres and dispersions, along the first axis.
-
-    Too narrow a spread becomes a wider one mixed with none, which keeps its mean and variance.
-    """
+    """The kernel for each of some centres and dispersions, along the first axis."""
     nodes = level.nodes
     centres, dispersions = centres[:, None, None], dispersions[:, None, None]
     parent = centres + parents[:, None]
@@ -166,12 +175,14 @@ def _weights(
     if level.least_variance:
         used = _widened(dispersions, level.least_variance * form.unit_dispersion(parent))
     found = nodes.weights(form.log_density(centres + nodes.every, parent, used))
-    if level.least_variance:
-        share = dispersions / used
-        found *= share
-        own = np.searchsorted(nodes.shifts, parents)
-        found[:, np.arange(len(parents)), own] += 1 - share[..., 0]
-    return found
+    if not level.least_variance:
+        return found
+    share = dispersions / used
+    mixed = np.zeros((*found.shape[:2], len(level.shifts)))
+    np.multiply(found, share, out=mixed[..., : found.shape[2]])
+    each = np.arange(len(parents))
+    mixed[:, each, each - len(parents)] += 1 - share[..., 0]
+    return mixed
 
 
 def relative_exp(logs: Floats, top: Floats) -> Floats:
@@ -184,9 +195,9 @@ def interpolation(shifts: Floats) -> tuple[Floats, Floats]:
     step, points = 0.2, np.arange(-4, 6)
     cell = np.floor(shifts / step).astype(np.int64)
     gaps = (shifts / step - cell)[:, None] - points
-    matrix = np.zeros((len(shifts), cell[-1] - cell[0] + len(points)))
+    matrix = np.zeros((len(shifts), cell.max() - cell.min() + len(points)))
     for i, point in enumerate(points):
         others = points != point
         lagrange = (gaps[:, others] / (point - points[others])).prod(axis=1)
-        matrix[np.arange(len(shifts)), cell - cell[0] + i] = lagrange
-    return step * np.arange(cell[0] + points[0], cell[-1] + points[-1] + 1), matrix
+        matrix[np.arange(len(shifts)), cell - cell.min() + i] = lagrange
+    return step * np.arange(cell.min() + points[0], cell.max() + points[-1] + 1), matrix

@@ -73,7 +73,7 @@ def _reduce(model: Model, vector: Floats, exact: Bools) -> tuple[Surface, Floats
         return float(np.abs(rows.matrix[:, 1:] @ step).max(initial=np.abs(step).max()))
 
     optimum = Optimum(origin, evaluate(origin), True)
-    return Surface(Objective(evaluate, reach), optimum, None, 10 * FINE), basis
+    return Surface(Objective(evaluate, reach), optimum, None, 30 * FINE), basis
 
 
 def _span(columns: Floats) -> Floats:

@@ -15,6 +15,8 @@ from coarsefit.inference.newton import Point
 from coarsefit.inference.regression.accuracy import AccuracyBlock
 from coarsefit.inference.regression.outcomes import Outcomes, RowTerms
 
+_MANY_COLUMNS = 50
+
 
 class AccuracyTerms(NamedTuple):
     """Derivatives in the accuracies' angles, which are the first axes."""
@@ -65,7 +67,7 @@ class ModelRows:
 
     @cached_property
     def _pieces(self) -> list["ModelRows"]:
-        return self.pieces(BLOCK // 4)
+        return self.pieces(BLOCK // 4) if len(self.matrix) > BLOCK // 4 else [self]
 
     def terms(
         self, x: Floats, shifts: Floats | None = None
@@ -128,6 +130,9 @@ class ModelRows:
         )
 
     def weighted_square(self, weight: Floats) -> Floats:
+        if self.columns > _MANY_COLUMNS and weight.max() <= 0:
+            root = self.matrix * np.sqrt(-weight)[:, None]
+            return -(root.T @ root)  # NumPy sees the symmetry, and does half the work.
         return (self.matrix.T * weight) @ self.matrix
 
     def evaluate(self, x: Floats) -> Point:
