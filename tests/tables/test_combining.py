@@ -17,7 +17,12 @@ SITES = POOLS.partition_by("site", as_dict=True)
 
 
 def results(data, **options):
-    return cf.fit(data, **{"by": ["site", "species"], **options}).to_polars().cast(pl.String).rows()
+    return (
+        cf.fit(data, **{"by": ["site", "species"], **options})
+        .to_polars()
+        .drop("low", "high")
+        .rows()
+    )
 
 
 CLEAN = results(EXAMPLES / "mosquitoes.csv")
@@ -79,6 +84,12 @@ def test_each_file_settles_its_own_decimal_mark(write):
         (POOLS[:100], POOLS[50:150]),
         (POOLS[:90, ["size", "result"]], POOLS[["size", "result"]]),
         (POOLS[:3], POOLS[:3]),
+        (POOLS[:2], POOLS[:3]),
+        (POOLS[:30].with_columns(saved=1), POOLS[:31].with_columns(saved=2)),
+        (
+            POOLS[:30],
+            POOLS[30::-1].with_columns(pl.col("date").str.to_date().dt.to_string("%-m/%-d/%y")),
+        ),
     ],
 )
 def test_files_that_repeat_rows_get_a_question(write, old, new):

@@ -216,8 +216,8 @@ def test_a_dilution_multiplies_the_amount(write):
     typed = cf.fit(positives=[3, 1, 0], pools=3, amount=[0.05, 0.005, 0.0005])
     assert cf.fit(path, dilution="Dilution", **options).rate == pytest.approx(typed.rate)
     assert "add dilution='Dilution'" in str(cf.fit(path, **options))
-    with refused(r"0\.01 or 1/100"):
-        cf.fit(path, dilution=100, **options)
+    with refused("--dilution-as fold"):
+        cf.fit(path, dilution=3, **options)
 
 
 @pytest.mark.parametrize(

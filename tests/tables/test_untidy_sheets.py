@@ -132,6 +132,13 @@ def test_a_total_that_says_so_is_skipped_and_counted(rows):
         NORTH + "North,both,50,6\n" + SOUTH + "South,both,50,4\n,,100,10\n",
         NORTH + SOUTH + "Total,,99,10\n",
         NORTH + SOUTH + "All sites,All,100,11\n",
+        NORTH + SOUTH + "Total 2024,2,101,10\n",
+        NORTH + SOUTH + "Total mosquitoes,2,5000,10\n",
+        NORTH + SOUTH + ",2,101,10\n",
+        NORTH + "Subtotal,2,50,6\n" + SOUTH + "Season,2,100,10\n",
+        NORTH + "Total,2,50,6\n" + SOUTH + "Total,2,50,4\nStatewide,2,100,10\n",
+        NORTH + "Upper total,2,50,6\n" + SOUTH + "Lower total,2,51,4\n",
+        NORTH + SOUTH + "Total,,100,10\nAverage,,25,2\n",
     ],
 )
 def test_any_other_total_is_asked_about(rows):
@@ -149,6 +156,7 @@ def test_any_other_total_is_asked_about(rows):
         (NORTH + ",3,50,6\nTotal,,100,12\n", (12, 100)),
         (NORTH + "North,3,50,6\n" + SOUTH, (16, 150)),
         (NORTH + "Total coliforms,1,50,6\nTotal coliforms,2,7,1\n" + SOUTH, (17, 157)),
+        (NORTH + "All Saints,2,50,6\n" + SOUTH, (16, 150)),
         ("A,1,10,1\nAll,1,10,1\nB,1,10,0\n", (2, 30)),
         ("A,1,10,1\nB,1,10,1\nC,1,20,2\n", (4, 40)),
     ],
@@ -162,6 +170,27 @@ def test_totals_of_single_pools():
     assert counted(rows + "Total,105,1\n") == (1, 3)
     with refused("totals row"):
         counted(rows.replace("neg", "0").replace("pos", "0") + "Season,105,0\n")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["ABB,25,0\nABB,25,1\nALL,50,1\nBRK,44,0\n", "Fecal,5,1\nTotal,5,1\nFecal,9,0\nTotal,9,0\n"],
+)
+def test_an_honest_label_that_reads_like_a_total_is_not_dropped_unasked(rows):
+    with refused("--totals keep"):
+        counted("site,size,result\n" + rows)
+
+
+def test_a_row_with_a_word_for_its_result_is_no_total():
+    text = "site,size,result\nA,20,0\nA,30,Confirmed\nB,10,0\n"
+    assert counted(text, means="Confirmed=positive", totals="skip") == (1, 3)
+
+
+def test_a_later_table_with_its_columns_in_another_order():
+    text = "site,size,WNV,SLE\nA,20,0,0\nA,30,1,0\n\nsite,size,SLE,WNV\nB,10,1,0\nB,15,1,0\n"
+    assert counted(text, report="WNV") == (1, 4)
+    text = "June\nsite,pools,positive\nA,20,3\n\nJuly\npositive,site,pools\n1,C,5\n0,D,4\n"
+    assert cf.fit(io.StringIO(text), blocks="split", **BATCHES)["July"].pools == 9
 
 
 def test_honest_tables_are_seldom_asked_about_and_never_cut():

@@ -15,6 +15,8 @@ from coarsefit.tables.ledger import Ledger
 from coarsefit.tables.numbers import read_numbers, snapped
 from coarsefit.tables.scans.scan import Field
 
+_WAS_A_FRACTION = "A spreadsheet turns an entry such as 3/3 into a date, unless its cell is text. "
+
 
 class Rows(Ledger):
     def is_numeric(self, field: Field) -> bool:
@@ -56,7 +58,8 @@ class Rows(Ledger):
             lambda row: (
                 f"{quoted(texts.of_row(row))} is not a number, which "
                 f"{flag(field.option)} needs. "
-                "Correct the cell, or leave the row out with --where."
+                + _WAS_A_FRACTION * texts.of_row(row).endswith(" 00:00:00")
+                + "Correct the cell, or leave the row out with --where."
             ),
         )
         return values

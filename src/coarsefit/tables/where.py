@@ -22,6 +22,7 @@ from coarsefit.tables.scans.scan import Field, Style
 _ORDERS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 # Where an order is asked for, even 25-06-24 is taken for a date.
 _ANY_DATE = rf"{labels.LOOKS_LIKE_A_DATE}|^\d\d?[-.]\d\d?[-.]\d\d\b"
+_CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?"
 _ID = r"^0\d"  # 007 is not the number 7.
 _PERIODS = {
     "year": (r"\d{4}", "2013"),
@@ -105,11 +106,15 @@ def _gap(rows: Rows, field: Field, condition: Condition) -> Floats:
         return _placed_gap(rows, field, condition, places.get)
     if field.part or _mostly(rows, field, _ANY_DATE) or re.search(_ANY_DATE, condition.value):
         return _date_gap(rows, field, condition)
+    if dates.month_number(condition.value):
+        return _placed_gap(rows, field, condition, _month)
+    if re.fullmatch(_CLOCK, condition.value):
+        return _placed_gap(rows, field, condition, _time_of_day)
     if _mostly(rows, field, LOOKS_LIKE_A_NUMBER) or (
         exact(condition.value) is not None and not _mostly(rows, field, r"^\pL+\.?$")
     ):
         return rows.numbers(field) - _bound(rows, condition)
-    if dates.month_number(condition.value) or condition.value.isdecimal():
+    if condition.value.isdecimal():
         return _placed_gap(rows, field, condition, _month)
     try:
         return _placed_gap(rows, field, condition, partial(_counted, rows, condition.value))
@@ -125,6 +130,10 @@ def _gap(rows: Rows, field: Field, condition: Condition) -> Floats:
 
 def _month(text: str) -> int | None:
     return int(text) if text.isdecimal() and 1 <= int(text) <= 12 else dates.month_number(text)
+
+
+def _time_of_day(text: str) -> str | None:
+    return dates.clocks(pl.Series([f" {text}"]))[0] if re.fullmatch(_CLOCK, text) else None
 
 
 def _counted(rows: Rows, bound: str, text: str) -> tuple[int, ...] | None:
@@ -169,6 +178,10 @@ def _placed_gap(
 
 def _date_gap(rows: Rows, field: Field, condition: Condition, strict: bool = True) -> Floats:
     """The time of day counts only if the condition has one."""
+    if (number := _number_in_year(field, condition.value)) is not None:
+        key = rows.key(field._replace(part=field.part or "month"), strict)
+        numbers = np.array([int(label[-2:]) if label else np.nan for label in key.labels])
+        return np.asarray(numbers[key.index] - number)
     timed = not field.part and re.search(dates.CLOCK, condition.value)
     field = field._replace(part=field.part or "day")
     key, texts = rows.key(field, strict), rows.texts(field)
@@ -180,6 +193,15 @@ def _date_gap(rows: Rows, field: Field, condition: Condition, strict: bool = Tru
         cells, bound = cells + clocks[texts.index], bound + clocks[-1]
     gap = (cells > bound).to_numpy().astype(np.float64) - (cells < bound).to_numpy()
     return np.where(blank, np.nan, gap)
+
+
+def _number_in_year(field: Field, value: str) -> int | None:
+    """A month or a week that is named without its year, and so is meant of every year."""
+    if field.part in ("week", "epiweek"):
+        return int(value) if value.isdecimal() and len(value) < 3 else None
+    if field.part == "month":
+        return _month(value)
+    return None if field.part else dates.month_number(value)
 
 
 def _mostly(rows: Rows, field: Field, pattern: str) -> bool:
@@ -216,7 +238,7 @@ def _period(rows: Rows, field: Field, condition: Condition) -> str:
         hint = f" For that period, use the column {rows.name(field)}:{part}." * (part != "day")
         raise InputError(
             f"--where compares {quoted(condition.column)} with {quoted(condition.value)}, but its "
-            f"values are written like {example}.{hint}",
+            f"values are dates, to be written like {example}.{hint}",
             option="where",
             value=condition.value,
         )

@@ -74,11 +74,11 @@ def _row_above(missing: Bools, after_gap: Bools) -> Ints:
 
 
 def _is_typed_once(cells: pl.Series, blank: Bools, above: Ints, is_id: bool) -> bool:
-    """Whoever types a label on two rows running does not mean a blank as the label above."""
-    folded = cells.str.to_lowercase()
-    repeats = int(((folded == folded.shift()) & (cells != "")).sum())
+    """Whoever types the same label twice running does not mean a blank as the label above."""
+    typed = cells.filter(cells != "").str.to_lowercase()
+    repeats = int((typed == typed.shift()).sum())
     blocks = len(np.unique(above[blank]))
-    if above[0] != 0 or repeats >= blocks:
+    if above[0] != 0 or 2 * repeats >= blocks:
         return False
     share = blank.mean()
     return bool(is_id or share >= 0.5 or (blocks > 1 and share >= 0.25))

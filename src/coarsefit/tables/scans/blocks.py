@@ -1,6 +1,8 @@
 """Tables that stand one below another in a sheet, each with its title or its own header."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +36,37 @@ class Blocks(NamedTuple):
                 "`--blocks merge` if they are all one.",
                 option="blocks",
             )
+
+
+def aligned(body: Body, header: Sequence[str], fields: Sequence[Field]) -> Body:
+    """Where a later table has the columns in another order, they are put in the first one's."""
+    names = [name.strip().lower() for name in header]
+    used = {names[field.column] for field in fields} - {""}
+    if len(used) < 2 or not len(body):
+        return body
+    lowered = pl.all().str.to_lowercase()
+    has_all = pl.all_horizontal(pl.any_horizontal(lowered == name) for name in used)
+    starts = body.cells.select(has_all).to_series().arg_true().to_list()
+    parts, moved = [body.cells[: starts[0] if starts else 0]], False
+    for start, end in pairwise([*starts, len(body)]):
+        part = body.cells[start:end]
+        own = [cell.lower() for cell in part.row(0)]
+        # A column that this table lacks is blank in it.
+        order = [
+            i if own[i] == name else own.index(name) if name in own else -1
+            for i, name in enumerate(names)
+        ]
+        if any(order[field.column] != field.column for field in fields):
+            blank = pl.repeat("", len(part), eager=True)
+            columns = [*(part[:, i] if i >= 0 else blank for i in order), part[:, -1]]
+            # A title has one cell, which must stay where it can be seen.
+            lone = part.select(pl.sum_horizontal(pl.all() != "") == 1).to_series()
+            part = pl.DataFrame(
+                {old.name: old.zip_with(lone, new) for old, new in zip(part, columns, strict=True)}
+            )
+            moved = True
+        parts.append(part)
+    return replace(body, cells=pl.concat(parts)) if moved else body
 
 
 def find_blocks(

@@ -7,7 +7,7 @@ import polars as pl
 from coarsefit.errors import InputError, quoted
 
 _TELLING_CELLS = 12  # Fewer equal cells than this may well be chance.
-_FIRST_ROWS = 20
+_FIRST_ROWS = 12
 
 
 def require_distinct(prints: Sequence[pl.Series], names: Sequence[str], columns: int) -> None:
@@ -26,23 +26,31 @@ def require_distinct(prints: Sequence[pl.Series], names: Sequence[str], columns:
         smaller = min(first, file, key=lambda each: len(prints[each]))
         own = len(distinct[smaller])
         individual = 4 * own >= 3 * len(prints[smaller])
-        most = 2 * count >= own and (count * columns >= _TELLING_CELLS or count == own > 2)
-        if (individual and most) or _begins_alike(prints[first], prints[file]):
+        # Of a long file half is telling, and of a short one, most.
+        cells = count * columns
+        most = 2 * count >= own if cells >= _TELLING_CELLS else cells > 5 and 3 * count >= 2 * own
+        if (individual and most) or _begins_alike(prints[first], prints[file], 3):
             raise _question(names[first], names[file])
+    require_different_starts(prints, names, changes=3)
+
+
+def require_different_starts(
+    prints: Sequence[pl.Series], names: Sequence[str], changes: int
+) -> None:
+    """No file is the start of another, if it changes from row to row at least so often."""
     openings: dict[tuple[int, ...], int] = {}
     for file, each in enumerate(prints):
         first = openings.setdefault(tuple(each.head(_FIRST_ROWS)), file)
-        if first != file and _begins_alike(prints[first], each):
+        if first != file and _begins_alike(prints[first], each, changes):
             raise _question(names[first], names[file])
 
 
-def _begins_alike(one: pl.Series, other: pl.Series) -> bool:
-    """Whether one is the start of the other, and changes from row to row too often for chance."""
+def _begins_alike(one: pl.Series, other: pl.Series, changes: int) -> bool:
     length = min(len(one), len(other))
     start = one.head(length)
-    changes = len(start.rle()) - 1
-    enough = 1 if len(one) == len(other) else 3
-    return changes >= enough and start.equals(other.head(length))
+    if len(one) == len(other):  # A whole copy is more telling than a start.
+        changes -= 2
+    return len(start.rle()) > changes and start.equals(other.head(length))
 
 
 def _question(first: str, second: str) -> InputError:

@@ -194,7 +194,13 @@ class PolarsScan(Scan):
     def fingerprints(self, columns: Sequence[int], needed: Sequence[int]) -> pl.Series:
         def text(column: int) -> pl.Expr:
             cells = pl.col(slot(column)).cast(pl.String).fill_null("").str.strip_chars()
-            return cells.str.replace(r"(\.0| 00:00:00)$", "").str.to_lowercase()
+            cells = cells.str.replace(r"(\.0| 00:00:00)$", "").str.to_lowercase()
+            # A spreadsheet saves a date again in its own order, and without its zeros.
+            parts = cells.str.replace_all(r"\b(?:20(\d\d)|0(\d))\b", "${1}${2}").str.extract_all(
+                r"\d+"
+            )
+            is_date = cells.str.contains(r"^\d+[-/.]\d+[-/.]\d+$")
+            return pl.when(is_date).then(parts.list.sort().list.join("-")).otherwise(cells)
 
         kinds = self.frame.collect_schema()
         flat = [column for column in columns if not kinds[slot(column)].is_nested()]

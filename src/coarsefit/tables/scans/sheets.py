@@ -11,7 +11,7 @@ import polars as pl
 from coarsefit.arrays import Bools, Ints
 from coarsefit.errors import InputError, quoted
 from coarsefit.tables.scans.blanks import fill_blanks, settle_merged
-from coarsefit.tables.scans.blocks import find_blocks
+from coarsefit.tables.scans.blocks import aligned, find_blocks
 from coarsefit.tables.scans.body import Body
 from coarsefit.tables.scans.headers import Header, matches
 from coarsefit.tables.scans.scan import BLOCK, ROW, ROWS, Field, PolarsScan, Tally, slot, slots
@@ -58,6 +58,7 @@ class Sheet(PolarsScan):
         width, skipped = len(self.header.names), Counter(self.left_out)
         fields = [each for each in fields if each.column < width]
         body = Body.of(self.collect(self.frame), self.first_row)
+        body = aligned(body, self.header.names, fields)
         self._require_whole(body, fields)
         if not len(body):
             return body, skipped, []
@@ -78,9 +79,14 @@ class Sheet(PolarsScan):
         if not len(body):
             return body, skipped, []
 
-        choice = self.options.get("blanks")
+        choice = self.options.get("blanks") or ("keep" if _is_export(fields) else None)
         body = settle_merged(body, self.columns, fields, self.merged, choice)
         body, remarks = fill_blanks(body, self.columns, fields, choice)
+        for each in fields:
+            repeated = np.isin(body.row, self.merged.get(each.column, [])).sum()
+            if repeated and each.is_count and not each.is_outcome:
+                name = quoted(self.columns[each.column].strip())
+                remarks.append(f"In {name}, each row of a merged cell was given its whole value.")
         return body, skipped, remarks
 
     def _require_whole(self, body: Body, fields: Sequence[Field]) -> None:
@@ -109,6 +115,8 @@ class Sheet(PolarsScan):
         if choice == "keep":
             return np.zeros(len(body), dtype=np.bool_)
         certain, suspected = find_totals(body, self.header.names, fields)
+        if choice is None and _is_export(fields):
+            return certain
         if suspected.any() and choice is None:
             first, *others = np.flatnonzero(suspected).tolist()
             numbers = ", ".join(f"{row:,}" for row in body.row[others[:5]]) + ", ..." * (
@@ -143,3 +151,8 @@ class Sheet(PolarsScan):
                 if values.max(initial=0) > 100 * max(values @ rows / rows.sum(), 1):
                     return False
         return True
+
+
+def _is_export(fields: Sequence[Field]) -> bool:
+    """A program wrote it, and its description says which rows are not measurements."""
+    return any(each.option == "export" for each in fields)

@@ -12,7 +12,7 @@ from coarsefit.lazy import Lazy
 from coarsefit.model.rule import fold
 from coarsefit.tables.cells import as_text
 from coarsefit.tables.scans.headers import matches
-from coarsefit.tables.scans.repeats import require_distinct
+from coarsefit.tables.scans.repeats import require_different_starts, require_distinct
 from coarsefit.tables.scans.scan import Field, File, Places, Scan, Tally
 
 FILE = "file"
@@ -100,11 +100,17 @@ class Stack(Scan):
             return
         shared = [key for key in self._keys if key[0] and all(key in own for own in self._own)]
         needed = [self._keys[field.column] for field in fields if field.is_outcome]
-        prints = [
-            part.fingerprints([own[key] for key in shared], [own[key] for key in needed])
-            for part, own in zip(self._parts, self._own, strict=True)
-        ]
-        require_distinct(prints, self._names, len(shared))
+        numbers = [self._keys[field.column] for field in fields if not field.is_label]
+
+        def prints(keys: Sequence[tuple[str, int]]) -> list[pl.Series]:
+            return [
+                part.fingerprints([own[key] for key in keys], [own[key] for key in needed])
+                for part, own in zip(self._parts, self._own, strict=True)
+            ]
+
+        require_distinct(prints(shared), self._names, len(shared))
+        if numbers and len(numbers) < len(shared):  # A column such as the day of export may differ.
+            require_different_starts(prints(numbers), self._names, changes=8)
 
     def _remarks(self, tallies: Sequence[Tally]) -> list[str]:
         """What is true of every file is said once."""

@@ -8,6 +8,7 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats, Ints, sum_by
 
 _TOLERANCE = 1e-6
+_NEARLY = 0.8
 # How unlikely a coincidence must be, in bits, where nothing else marks a row as a total.
 _TELLING, _TELLING_OF_TWO_ROWS, _WITHOUT_LABELS = 6, 8, 4
 
@@ -19,13 +20,23 @@ class Blocks:
     values: Floats
     data: Bools
 
-    def any_run(self, asked: Bools) -> Bools:
-        """The sum of any rows right above or below."""
-        return self._is_run(asked, np.ones_like(asked), shortest=1)
+    def run(self, asked: Bools, starts: Bools | None = None, shortest: int = 2) -> Bools:
+        """The sum of rows right above or below, which reach to where a block `starts`."""
+        starts = np.ones_like(asked) if starts is None else starts
+        found = np.zeros_like(asked)
+        for order, rows, _ in self._runs(asked, starts, shortest):
+            found[order[rows]] = True
+        return found
 
-    def natural_run(self, asked: Bools, starts: Bools) -> Bools:
-        """The same, of at least two rows that reach to where a block `starts`."""
-        return self._is_run(asked, starts, shortest=2)
+    def outweighs(self, asked: Bools, ends: Bools, shortest: int) -> Bools:
+        """Nearly the sum, or more, of the other rows back to the last one that `ends` a block."""
+        block: Ints = np.cumsum(ends) - ends
+        own = np.nan_to_num(self.values)
+        counted = own * self.data[:, None]
+        others = np.array([sum_by(block, column, 0)[block] for column in counted.T]).T - counted
+        rows = sum_by(block, self.data, 0)[block] - self.data
+        large = (np.isnan(self.values) | (own >= _NEARLY * others)).all(axis=1)
+        return np.asarray(asked & large & (rows >= shortest) & (own.max(axis=1) > rows))
 
     def covered(self, asked: Bools, starts: Bools) -> Bools:
         """The rows that such sums add up."""
@@ -48,12 +59,6 @@ class Blocks:
             others = totals[group[asked]] - counted[asked]
             several = sum_by(group, self.data, 0)[group[asked]] - self.data[asked] > 1
             found[asked] |= several & _equal(self.values[asked], others)
-        return found
-
-    def _is_run(self, asked: Bools, starts: Bools, shortest: int) -> Bools:
-        found = np.zeros_like(asked)
-        for order, rows, _ in self._runs(asked, starts, shortest):
-            found[order[rows]] = True
         return found
 
     def _runs(
@@ -83,15 +88,19 @@ class Blocks:
             yield order, rows[fits], first[fits]
 
 
-def unmarked_totals(values: Floats, other: Floats, groups: Sequence[Ints]) -> Bools:
+def unmarked_totals(
+    values: Floats, other: Floats, groups: Sequence[Ints], eligible: Bools
+) -> Bools:
     """Rows that look like any other, but between them add up all the rest.
 
     `other` holds numbers that need not add up, such as a dose, and `groups` the rows' labels.
     """
     values = np.nan_to_num(values)
-    extra = 0 if groups else _WITHOUT_LABELS
     for totals in _candidates(values, groups):
+        if not eligible[totals].all():
+            continue
         rest = values[~totals]
+        extra = 0 if groups or len(rest) > 3 else _WITHOUT_LABELS
         varied = (rest > 0).sum(axis=0) > 1  # A sum of one number shows nothing.
         bits = np.log2(np.maximum(values[totals][:, varied], 1)).sum()
         needed = _TELLING if len(rest) > 2 else _TELLING_OF_TWO_ROWS if varied.sum() > 1 else np.inf

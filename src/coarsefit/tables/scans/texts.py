@@ -23,6 +23,7 @@ from coarsefit.tables.scans.total_labels import TOTAL_WORDS
 _HEAD_BYTES, _END_BYTES = 16_000_000, 1_000_000
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = ",;\t|"
+_WESTERN = "The file was read as Windows-1252. If its letters look wrong, name its --encoding."
 _NEVER = r"[^\s\S]"
 
 
@@ -67,6 +68,7 @@ def open_text(
         style=style,
         header=header,
         options=options,
+        remarks=[_WESTERN] if encoding == "cp1252" and "encoding" not in options else [],
         streams=large and not samples.str.contains(rf"(?i)\b({TOTAL_WORDS})\b").any(),
     )
     lines = end[-100_000:].splitlines()[1:][-200:] if not ends_whole else []

@@ -12,6 +12,7 @@ from coarsefit.tables.cells import factorise
 from coarsefit.tables.scans.body import Body
 
 TOTAL_WORDS = (
+    "averages?|avg|mean|cumulative|ytd|"  # Such a row sums up others too, if not as their sum.
     "(sub|sous|grand)?(totals?|totale[sn]?|totaal|totaux|totalt)|sums?|(zwischen|gesamt)?summe|"
     "suma|soma|somme|summa|(ins)?gesamt|razem|celkem|toplam|yhteens\u00e4|"
     "\u0438\u0442\u043e\u0433\u043e|\u0432\u0441\u0435\u0433\u043e|"
@@ -26,16 +27,16 @@ _ANY = rf"(?i)\b({TOTAL_WORDS}|{_LOOSE_WORDS})\b"
 class TotalLabels(NamedTuple):
     """One entry for each row."""
 
-    worded: Bools  # A cell has a word such as "total" or "all".
-    strong: Bools  # The word is "total" or its like.
+    strong: Bools  # A cell has the word "total" or its like, and not merely "all".
     # The cell says no more than that, or names the rows beside it: "North total", but not "Total
     # coliforms".
     agrees: Bools
+    named: Bools  # Both hold of one cell.
     label: Ints  # The same number for the same text, and 0 for all that agree or have no word.
 
 
 def read_labels(body: Body, header: Sequence[str]) -> TotalLabels:
-    worded, strong, agrees = np.zeros((3, len(body)), dtype=np.bool_)
+    strong, agrees, named = np.zeros((3, len(body)), dtype=np.bool_)
     label = np.zeros(len(body), dtype=np.int64)
     matched = body.cells.select(pl.all().str.contains(_ANY))
     headings = {
@@ -65,8 +66,9 @@ def read_labels(body: Body, header: Sequence[str]) -> TotalLabels:
             for other, other_has_word in zip(body.cells[beside], matched[beside], strict=True):
                 if not own.all():
                     own |= ((subject(other) == subjects) & ~other_has_word).to_numpy()
-        worded[rows] = True
+        is_strong = cells[rows].str.contains(_STRONG).to_numpy()
+        named[rows] |= is_strong & own
+        strong[rows] |= is_strong
         agrees[rows] |= own
-        strong[rows] |= cells[rows].str.contains(_STRONG).to_numpy() & own
-        label[rows] = factorise(subjects)[1] + 1
-    return TotalLabels(worded, strong, agrees, np.where(agrees, 0, label))
+        label[rows[is_strong]] = factorise(subjects)[1][is_strong] + 1
+    return TotalLabels(strong, agrees, named, np.where(agrees, 0, label))

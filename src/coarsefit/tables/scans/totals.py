@@ -12,12 +12,13 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.tables.cells import factorise
 from coarsefit.tables.scans import sums
-from coarsefit.tables.scans.body import BLANK, Body
+from coarsefit.tables.scans.body import BLANK, DIGITS, Body
 from coarsefit.tables.scans.scan import Field
 from coarsefit.tables.scans.total_labels import TotalLabels, read_labels
 
 _LEVELS = 4  # Of totals within totals.
 _LABEL_COLUMNS = 20
+_BATCHES = ("positives", "freq")  # With these, a row stands for several pools.
 
 
 class Totals(NamedTuple):
@@ -31,23 +32,38 @@ def find_totals(body: Body, header: Sequence[str], fields: Sequence[Field]) -> T
     if not measured or len(body) < 2:
         return Totals(none, none)
     labels = read_labels(body, header)
-    odd = _odd_cells(body)
+    odd = _odd_cells(body, fields)
     stands_out = odd.any(axis=1)
     has_content = (body.looks[:, measured] != BLANK).any(axis=1)
-    called_total = labels.agrees & has_content & (labels.strong | stands_out)
+    called_total = has_content & (labels.named | (labels.agrees & stands_out))
     summed, other = _measures(body, fields)
     if not summed.size:
         return Totals(none, called_total)
+    possible = labels.named | _may_be_total(body, fields)
+    marked = (labels.strong | labels.agrees | stands_out) & possible
     groups = _label_columns(body, measured)
-    marked = labels.worded | stands_out
-    found, confirmed = _marked_totals(body, summed, labels, odd, groups, marked)
-    certain = found & labels.agrees
-    suspected = (found | called_total) & ~certain
-    rest = ~found & ~called_total & ~confirmed & ~np.isnan(summed).all(axis=1)
-    suspected[rest] |= sums.unmarked_totals(
-        summed[rest], other[rest], [group[rest] for group in groups]
-    )
+    found, single, confirmed = _marked_totals(body, summed, labels, odd, groups, marked)
+    stale = _stale_totals(summed, labels, odd, marked & ~found & ~confirmed, ~found & ~labels.named)
+    # "All" may be an honest label, and a total of one row may be an honest twin.
+    is_batch = any(field.option in _BATCHES for field in fields)
+    certain = found & (labels.named | (labels.agrees & stands_out & is_batch))
+    if not (certain & ~single).any():
+        certain = none
+    suspected = (found | called_total | stale) & ~certain
+    rest = ~certain & ~suspected & ~np.isnan(summed).all(axis=1)
+    eligible = (possible & ~confirmed)[rest]
+    labelled = [group[rest] for group in groups]
+    suspected[rest] |= sums.unmarked_totals(summed[rest], other[rest], labelled, eligible)
     return Totals(certain, suspected)
+
+
+def _may_be_total(body: Body, fields: Sequence[Field]) -> Bools:
+    """A total has a number for its result. A row with none is skipped in any case."""
+    possible = np.ones(len(body), dtype=np.bool_)
+    for field in fields:
+        if field.is_outcome and field.option != "retest":
+            possible &= body.looks[:, field.column] == DIGITS
+    return possible
 
 
 def _marked_totals(
@@ -57,37 +73,52 @@ def _marked_totals(
     odd: Bools,
     groups: Sequence[Ints],
     marked: Bools,
-) -> tuple[Bools, Bools]:
-    """The totals among the marked rows, and the rows that a named total shows to be data.
+) -> tuple[Bools, Bools, Bools]:
+    """The totals among the marked rows; those that add up just one row; and the rows that a
+    named total shows to be data.
 
-    Rows that are marked in the same way stand or fall together.
+    Unnamed rows that are marked in the same way stand or fall together.
     """
-    found = np.zeros_like(marked)
-    confirmed = np.zeros_like(marked)
+    found, single, confirmed = np.zeros((3, len(marked)), dtype=np.bool_)
     if not marked.any():
-        return found, confirmed
-    named = labels.strong & labels.agrees
+        return found, single, confirmed
+    named = labels.named
     kind = _kinds(labels, odd, marked)
+    worded = labels.strong | labels.agrees
     hard = body.after_gap | labels.agrees | np.r_[True, labels.agrees[:-1]]
     natural = hard | marked | np.r_[False, marked[:-1]]
     for group in groups:
         if 2 * np.count_nonzero(np.diff(group)) < len(group):
             natural |= np.r_[True, np.diff(group) != 0]
+    counts = np.nan_to_num(values)
     for _ in range(_LEVELS):
-        data = ~named & ~found
-        blocks = sums.Blocks(values, data)
-        is_total = named & blocks.any_run(named) | blocks.group(labels.worded, groups)
+        blocks = sums.Blocks(values, ~named & ~found)
+        several = blocks.run(named, shortest=2) | blocks.group(named, groups)
+        single = (single | blocks.run(named, shortest=1)) & ~several
         confirmed |= blocks.covered(named, hard)
-        unnamed = marked & ~named & ~found & ~confirmed & (np.nan_to_num(values).max(axis=1) > 1)
-        batches = unnamed & ((values > 0).sum(axis=1) > 1) & (np.nan_to_num(values).min(axis=1) > 1)
-        is_sum = blocks.natural_run(unnamed, natural) | blocks.group(batches, groups)
-        is_sum |= blocks.group(unnamed, ()) | (is_total & unnamed) | found
+        unnamed = marked & ~named & ~found & ~confirmed & (counts.max(axis=1) > 1)
+        telling = unnamed & (worded | ((counts > 1).sum(axis=1) > 1))
+        is_sum = blocks.run(unnamed, natural) | blocks.group(telling, groups) | found
+        is_sum |= blocks.group(unnamed, ())
         most = 2 * np.bincount(kind, is_sum & marked) > np.bincount(kind, marked)
-        more = (is_total & named | is_sum & most[kind]) & ~found
+        more = (several | single | (is_sum & most[kind])) & ~found
         if not more.any():
             break
         found |= more
-    return found, confirmed
+    return found, single, confirmed
+
+
+def _stale_totals(
+    values: Floats, labels: TotalLabels, odd: Bools, asked: Bools, data: Bools
+) -> Bools:
+    """Marked rows about as large as a whole block, as a total is that has gone stale."""
+    if not asked.any():
+        return asked
+    blocks = sums.Blocks(values, data)
+    large = blocks.outweighs(asked, np.zeros_like(asked), shortest=3)
+    large |= blocks.outweighs(asked & labels.strong, labels.strong, shortest=2)
+    kind = _kinds(labels, odd, asked)
+    return np.asarray(large & (2 * np.bincount(kind, large) > np.bincount(kind, asked))[kind])
 
 
 def _kinds(labels: TotalLabels, odd: Bools, marked: Bools) -> Ints:
@@ -98,12 +129,13 @@ def _kinds(labels: TotalLabels, odd: Bools, marked: Bools) -> Ints:
     return kind
 
 
-def _odd_cells(body: Body) -> Bools:
+def _odd_cells(body: Body, fields: Sequence[Field]) -> Bools:
     """Cells unlike most of their column: a blank among labels, or a word among numbers."""
     looks = body.looks
     counts = np.array([(looks == each).sum(axis=0) for each in range(3)])
     usual = counts.argmax(axis=0)
     regular = (usual != BLANK) & (2 * counts.max(axis=0) > len(body))
+    regular[[field.column for field in fields if field.is_outcome]] = False
     return np.asarray((looks != usual) & regular)
 
 
@@ -112,7 +144,7 @@ def _measures(body: Body, fields: Sequence[Field]) -> tuple[Floats, Floats]:
 
     Where a row is a batch, the size is that of each pool, and only the pools add up.
     """
-    batch = any(field.option in ("positives", "freq") for field in fields)
+    batch = any(field.option in _BATCHES for field in fields)
     summed: dict[int, Floats] = {}
     other: dict[int, Floats] = {}
     for field in fields:
