@@ -14,8 +14,11 @@ PATTERN_LENGTH = 12
 RULE_FILE_BYTES = 5_000_000
 
 FRACTION_DIGITS = 100_000
-EXACT_POOLS = 100_000  # Per group, where the exact interval needs a convolution.
-EXACT_SIZES = 500
+# For each group, where the exact interval needs a convolution.
+EXACT_REPORTS = 1_001
+EXACT_CELLS = 100_000  # Distinct sizes times reports.
+EXACT_VALUES = 100_000  # The values that the statistic can plausibly take at a rate.
+EXACT_WORK = 30_000_000  # The product of the last two.
 LEVEL = 1 - 1e-9
 
 WORKBOOK_BYTES = 1_000_000_000
@@ -26,6 +29,9 @@ HEADER_ROW = 200  # The header is looked for among this many rows.
 
 RETESTED_SIZE = 200
 TERMS = 500
+FORMULA_LENGTH = 10_000
+FORMULA_DEPTH = 50  # Of brackets, or of steps of arithmetic.
+INTERACTION_ORDER = 8
 MATRIX_CELLS = 500_000_000
 CURVE_POINTS = 10_000_000
 SIMULATED_POOLS = 100_000_000

@@ -239,3 +239,10 @@ def test_the_default_is_exact_up_to_where_positives_are_many():
 def test_false_alarms_do_not_squeeze_a_large_group_either():
     fit = cf.fit(positives=[3, 2], pools=10**6, size=[5, 6], specificity=0.99)
     assert fit.high == close(1 - 0.05 ** (1 / (11 * 10**6)), 1e-6)
+
+
+def test_a_group_of_a_few_thousand_pools_is_exact_however_many_are_positive():
+    fit = cf.fit(positives=[900, 1_100], pools=2_000, size=[9, 11])
+    assert fit.notes == ()
+    named = cf.fit(positives=[900, 1_100], pools=2_000, size=[9, 11], interval="blaker")
+    assert (fit.low, fit.high) == (named.low, named.high)

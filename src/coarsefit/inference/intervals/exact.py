@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, run_starts
 from coarsefit.errors import InputError
 from coarsefit.inference.confidence import Confidence, Limits
 from coarsefit.inference.intervals.inversion import Search
 from coarsefit.inference.intervals.ratio import log_intensities_within, lr_drop
 from coarsefit.inference.intervals.rounded_score import (
-    EXACT_CELLS,
-    EXACT_REPORTS,
     RoundedScore,
     Statistics,
     Tails,
@@ -39,6 +38,7 @@ _CONVOLUTION_TOLERANCE = 1e-10
 # From this variance of the number of positives on, the default spares itself the convolution. The
 # likelihood ratio then covers within 0.3 percentage points of 95%.
 MANY_POSITIVES = 600
+_MANY_POOLS = 10_000  # A smaller group stays exact however many are positive.
 
 
 class Ends(NamedTuple):
@@ -145,7 +145,9 @@ def _kinds_of_group(cells: Cells) -> Iterator[tuple[Ints, Ints | None, bool]]:
         if order is None:
             continue
         by_total = (sizes == 1) & (len(order) == 2)
-        tractable = (sizes * len(order) <= EXACT_CELLS) & (len(order) <= EXACT_REPORTS)
+        tractable = (sizes * len(order) <= limits.EXACT_CELLS) & (
+            len(order) <= limits.EXACT_REPORTS
+        )
         for kind in (True, False):
             groups = np.flatnonzero((reached == edges) & (by_total == kind) & tractable)
             if len(groups):
@@ -279,11 +281,12 @@ def _left_to_lr(
     It can if positives are many for some way past that limit, and a bound rejects the rest.
     """
     ranks = len(statistics.sums.weights) - 1
-    if not (statistics.sums.pool_counts * ranks**2 / 4 >= many).any():
+    huge = statistics.sums.pool_counts >= _MANY_POOLS
+    if not (huge & (statistics.sums.pool_counts * ranks**2 / 4 >= many)).any():
         return np.zeros(len(inner), dtype=np.bool_)
     low, high = np.sort([inner, outer], axis=0)
     near = np.clip(rows.lr_end, low, high)
     far = np.clip(near + rows.side * 2 / rows.steepness, low, high)
     variance = np.minimum(statistics.count_variance(near), statistics.count_variance(far))
     rest_rejected = (far == outer) | statistics.surely_rejects(far, rows.side, confidence.tail)
-    return np.asarray((variance >= many) & rest_rejected)
+    return np.asarray(huge & (variance >= many) & rest_rejected)

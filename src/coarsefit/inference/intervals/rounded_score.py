@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import BLOCK, Bools, Floats, Ints, blocks, members, rank
 from coarsefit.inference.intervals.convolution import Sums, convolve, half_window
 from coarsefit.model import likelihood
@@ -21,10 +22,6 @@ from coarsefit.model.probabilities import ReportProbabilities
 # For each row, P(T >= observed + offset) where the flag is set, and elsewhere P(T < that).
 Tails = Callable[[Floats, Bools], Floats]
 
-EXACT_REPORTS = 1_001
-EXACT_CELLS = 100_000
-EXACT_VALUES = 100_000
-EXACT_WORK = 30_000_000
 _NARROWEST_SEGMENT = 0.125
 # Units in a typical step from one report to the next. Every step gets at least one, or else pools
 # that must be positive at some rate could not speak against it.
@@ -102,7 +99,7 @@ class Statistics:
             self.sums.total(self.sums.weights[-1]),
         )
         cells = np.diff(self.sums.starts) * len(self.sums.weights)
-        return np.asarray((window <= EXACT_VALUES) & (window * cells <= EXACT_WORK))
+        return np.asarray((window <= limits.EXACT_VALUES) & (window * cells <= limits.EXACT_WORK))
 
 
 class RoundedScore:

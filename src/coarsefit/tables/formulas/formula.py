@@ -10,9 +10,6 @@ from coarsefit.errors import quoted
 from coarsefit.tables.formulas.expressions import Call, Column, Expression, Operation, refusal
 from coarsefit.tables.formulas.parsing import Interacts, Parser
 
-FORMULA_LENGTH = 10_000
-INTERACTION_ORDER = 8
-
 Term = tuple[Expression, ...]  # The factors of an interaction. The intercept has none.
 
 _RESPONSE = re.compile(r"((?:`[^`]*`|[^`~])*)~")
@@ -29,9 +26,9 @@ class Formula:
     def parse(cls, text: str, interacts: Interacts | None = None) -> "Formula":
         """Without `interacts`, `Date:week` always names a part of a date."""
         text = str(text)
-        if len(text) > FORMULA_LENGTH:
+        if len(text) > limits.FORMULA_LENGTH:
             raise refusal(
-                f"The formula has {len(text):,} characters, past the limit of {FORMULA_LENGTH:,}."
+                f"The formula has {len(text):,} characters, past the limit of {limits.FORMULA_LENGTH:,}."
             )
         left = _RESPONSE.match(text)
         right = text[left.end() :] if left else text
@@ -173,9 +170,9 @@ class _TermParser(Parser):
 
 def _joined(*terms: Term) -> Term:
     joined = tuple({factor.text: factor for factor in chain(*terms)}.values())
-    if len(joined) > INTERACTION_ORDER:
+    if len(joined) > limits.INTERACTION_ORDER:
         raise refusal(
-            f"The formula has an interaction of more than {INTERACTION_ORDER} covariates, which is "
+            f"The formula has an interaction of more than {limits.INTERACTION_ORDER} covariates, which is "
             "the limit."
         )
     return joined

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from coarsefit import limits
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.rule import fold
 from coarsefit.tables.dates import PARTS
@@ -20,8 +21,6 @@ from coarsefit.tables.formulas.expressions import (
     refusal,
 )
 from coarsefit.tables.formulas.functions import WHOLE_TERMS, Argument, checked_call, function_named
-
-FORMULA_DEPTH = 50
 
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -215,8 +214,8 @@ def _require_single_columns(expression: Expression) -> None:
 
 
 def _require_shallow(depth: int) -> None:
-    if depth > FORMULA_DEPTH:
+    if depth > limits.FORMULA_DEPTH:
         raise refusal(
-            f"The formula has brackets or steps of arithmetic more than {FORMULA_DEPTH} deep, "
+            f"The formula has brackets or steps of arithmetic more than {limits.FORMULA_DEPTH} deep, "
             "which is the limit."
         )
