@@ -9,7 +9,7 @@ from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, listed, quoted
 from coarsefit.model.hidden import BINOMIAL, POISSON, Hidden
 from coarsefit.model.probabilities import ReportProbabilities
-from coarsefit.model.rule import Rule
+from coarsefit.model.rule import NEGATIVE, POSITIVE, Rule
 
 # Raises if any row is marked, given the marks, the option at fault and that row's message.
 Refuse = Callable[[Bools, str, Callable[[int], str]], None]
@@ -113,6 +113,8 @@ def require_complete(rule: Rule) -> None:
 
 def unknown_report(rule: Rule, report: object) -> str:
     """The sentence that says which reports a rule does give."""
+    if set(rule.reports) == {POSITIVE, NEGATIVE}:
+        return f"{quoted(report)} is neither positive nor negative."
     known = listed(rule.reports) if rule.reports else "whole numbers from 0 up"
     if len(rule.reports) > 12:
         known = (

@@ -46,7 +46,6 @@ _CLASHES = {
 }
 # An option needs one of some others.
 _NEEDS = {
-    "positives": ("pools", "negatives"),
     "pools": ("positives",),
     "negatives": ("positives",),
     "retest": ("pool_id",),

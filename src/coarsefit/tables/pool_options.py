@@ -50,7 +50,7 @@ class PoolOptions(TypedDict, total=False):
         _pools(
             "Positive pools",
             "The positive pools of a batch: a column, or one for each dilution, as in a,b,c. With "
-            "no file, numbers such as 2,2,0.",
+            "no file, numbers such as 2,2,0. Written as 2/3, they need no --pools.",
             "value",
         ),
     ]

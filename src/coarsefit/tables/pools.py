@@ -90,6 +90,8 @@ def trials_held(rows: Rows, layout: Layout) -> Floats:
         elif "negatives" in roles:
             pools = rows.numbers(roles["positives"]) + rows.numbers(roles["negatives"])
             trials = pools * rows.numbers(roles["size"])
+        elif "positives" in roles and "pools" not in roles:
+            trials = _out_of(rows, roles["positives"])[1] * rows.numbers(roles["size"])
         else:
             pools = rows.numbers(roles.get("pools", roles.get("freq", 1.0)))
             trials = pools * rows.numbers(roles["size"])
@@ -248,8 +250,7 @@ def _batches(rows: Rows, layout: Layout, roles: Roles) -> tuple[Ints, Floats]:
         negatives = _counts(rows, roles["negatives"], "negatives")
     else:
         rows.skip(rows.blank(role), "no report")
-        pools = _counts(rows, roles["pools"], "pools")
-        positives = _positives(rows, role, pools)
+        positives, pools = _positives_and_pools(rows, roles)
         negatives = pools - positives
         advice = "Check --positives and " + ("--tray." if "tray" in layout.options else "--pools.")
         rows.refuse(
@@ -264,23 +265,35 @@ def _batches(rows: Rows, layout: Layout, roles: Roles) -> tuple[Ints, Floats]:
     return code, np.array([negatives, positives])
 
 
-def _positives(rows: Rows, role: Field | float, pools: Floats) -> Floats:
-    """`2/3` in a cell is two positives of three pools."""
+def _out_of(rows: Rows, role: Field | float) -> tuple[Floats, Floats]:
+    """The positives and the pools in cells such as `2/3`. NaN in any other."""
     if not isinstance(role, Field) or rows.is_numeric(role):
-        return _counts(rows, role, "positives")
+        return rows.numbers(np.nan), rows.numbers(np.nan)
     texts = rows.texts(role)
     parts = texts.distinct.str.extract_groups(r"^(\d+) *(?:/|of|out of) *(\d+)$").struct.unnest()
     some, among = parts.cast(pl.Float64).to_numpy()[texts.index].T
+    return some, among
+
+
+def _positives_and_pools(rows: Rows, roles: Roles) -> tuple[Floats, Floats]:
+    role = roles["positives"]
+    some, among = _out_of(rows, role)
     written = ~np.isnan(some)
+    if "pools" in roles:
+        pools = _counts(rows, roles["pools"], "pools")
+    else:
+        need = "--positives needs --pools or --negatives, unless each is written like 2/3."
+        if (rows.live & ~written).any() and not written.any():
+            raise InputError(need, option="pools")
+        rows.refuse(~written, role, lambda _: need, "pools")
+        pools = np.where(rows.live, among, 0)
     rows.refuse(
         written & (among != pools),
         role,
-        lambda row: (
-            f"{quoted(texts.of_row(row))} is out of {among[row]:.0f} pools, but --pools says "
-            f"{pools[row]:.0f}."
-        ),
+        lambda row: f"this is out of {among[row]:.0f} pools, but --pools says {pools[row]:.0f}.",
     )
-    return np.where(written, some, _counts(rows.among(rows.live & ~written), role, "positives"))
+    plain = _counts(rows.among(rows.live & ~written), role, "positives")
+    return np.where(written, some, plain), pools
 
 
 def _counts(rows: Rows, role: Field | float, option: str) -> Floats:

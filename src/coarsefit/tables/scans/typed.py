@@ -39,9 +39,14 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
             "`--positives 3` with `--pools 24`.",
             option="file",
         )
+    arrays = any(hasattr(value, "tolist") for value in options.values())
     for name in _NEED_A_FILE[listed:] + ("freq",) * (not listed):
         if name in options:
-            raise InputError(f"{flag(name)} refers to a file, and no file was given.", option=name)
+            hint = " Put the arrays in a dataframe, and name its columns." if arrays else ""
+            raise InputError(
+                f"{flag(name)} refers to a file, and no file was given.{hint}", option=name
+            )
+    _require_one_index(None, options)
     columns: dict[str, pl.Series] = {}
     if "tally" in options:
         tally = options["tally"]
@@ -87,6 +92,7 @@ def with_arrays(
     import narwhals as nw
 
     table = nw.from_native(frame, eager_only=True)
+    _require_one_index(frame, options)
     names = {role: f"{role}=" for role in roles if is_array(options.get(role))}
     for role, name in names.items():
         values = _column(options[role])
@@ -97,6 +103,22 @@ def with_arrays(
         column = nw.new_series(name, values.to_list(), backend=table.implementation)
         table = table.with_columns(column)
     return table.to_native(), {**options, **names}
+
+
+def _require_one_index(frame: Any, options: Mapping[str, Any]) -> None:
+    """Arrays are matched by position, where a user of pandas expects a match by index."""
+    indexes = {
+        name: value.index
+        for name, value in {"": frame, **options}.items()
+        if hasattr(value, "iloc") and name in ("", "report", *_LISTS)
+    }
+    for name, index in indexes.items():
+        if not index.equals(next(iter(indexes.values()))):
+            raise InputError(
+                f"{flag(name)} is a Series whose index differs from that of the other data. Put "
+                "it in the dataframe as a column, or give its to_numpy() to match by position.",
+                option=name,
+            )
 
 
 def _expected(columns: Mapping[str, pl.Series], lists: Mapping[str, object]) -> int | None:
