@@ -525,3 +525,16 @@ def test_an_empty_levels_limit_allows_for_clusters_under_robust_errors():
     drop = inflation * 25 / 2 * np.log1p(stats.t.ppf(0.975, 24) ** 2 / 24)
     wider = cf.regress(frame, formula="~ b", level=stats.chi2.cdf(2 * drop, 1))
     assert robust[1].high == close(wider[1].high, 1e-5)
+
+
+def test_large_clusters_with_covariates_match_a_plain_integral():
+    frame = sites(7, clusters=4, each=1200)
+    found = cf.regress(frame, formula="~ x", random="site", interval="wald")
+    intercept, slope, sd = column(found, "estimate")
+    shifts = np.linspace(-3, 3, 401)
+    miss = special.expit(-(intercept + slope * frame["x"].to_numpy()[:, None] + shifts)) ** 10
+    logs = np.log(np.where(frame["result"].to_numpy()[:, None], 1 - miss, miss))
+    logs = logs.reshape(4, -1, len(shifts)).sum(axis=1) + stats.norm.logpdf(shifts, scale=sd)
+    assert found.loglik == close(special.logsumexp(logs, axis=1, b=0.015).sum(), 1e-7)
+    posterior = special.softmax(logs, axis=1).mean(axis=0)
+    assert [posterior @ shifts, posterior @ shifts**2] == close([0, sd**2], 1e-4, 1e-4)

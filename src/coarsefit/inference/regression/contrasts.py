@@ -12,7 +12,7 @@ from coarsefit import progress
 from coarsefit.arrays import Floats
 from coarsefit.inference.confidence import Confidence
 from coarsefit.inference.newton import Point, complement
-from coarsefit.inference.profile import Calibration, Profile, Quantity, Surface, linear
+from coarsefit.inference.profile import ROUGH, Calibration, Profile, Quantity, Surface, linear
 from coarsefit.inference.regression.basis import leans_on
 from coarsefit.inference.regression.model import Model
 from coarsefit.inference.regression.reduction import NO_MOVE, SMALL_MOVE, reductions
@@ -192,10 +192,18 @@ class Effects:
             scale = unit if signs[i] else min(np.sqrt(abs(vector @ direction)), 3 * abs(unit))
             profile = Profile(surface, Quantity(linear(vector), scale))
             drop = self._drop(vectors[i], signs[i], not tested)
-            found[i, :2] = np.add(profile.limits(drop, signs[i]), offset)
-            if tested:
+            ends = np.add(profile.limits(drop, signs[i]), offset)
+            found[i, :2] = ends
+            if not tested:
+                continue
+            estimate = profile.estimate + offset
+            margins = np.abs(ends - estimate) / np.sqrt(2 * drop)
+            if surface.tolerance == ROUGH and (np.abs(margins / scale - 1) < ROUGH).all():
+                # Both limits are Wald's, so a parabola through the nearer one gives the test.
+                statistic = (estimate / margins[int(estimate < 0)]) ** 2
+            else:
                 statistic = surface.statistic_at(vector[None], direction[None], -offset)
-                found[i, 2] = self._calibration(vectors[i]).p_value(statistic / self._inflation)
+            found[i, 2] = self._calibration(vectors[i]).p_value(statistic / self._inflation)
         return found
 
     @property

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coarsefit.arrays import BLOCK, Floats, Ints, run_starts
-from coarsefit.inference.mixing import Form, Normal
+from coarsefit.inference.mixing import Form
 from coarsefit.inference.newton import Point
 from coarsefit.inference.regression import quadrature
 from coarsefit.inference.regression.outcomes import PoolOutcomes
@@ -24,6 +24,7 @@ from coarsefit.inference.regression.rows import ModelRows
 from coarsefit.inference.stencil import Derivatives
 
 NOISE = 1e-6
+_MANY_ROWS = 1000
 _SCAN = np.arange(-15, 15.1, 0.75)
 _BEYOND_THE_NODES = 1e-90  # An integral this far below the cluster's peak has lost its terms.
 
@@ -31,6 +32,14 @@ _BEYOND_THE_NODES = 1e-90  # An integral this far below the cluster's peak has l
 class Kernel(NamedTuple):
     weights: Derivatives
     places: list[int]  # Of the parameters in which it has derivatives.
+
+
+class _Window(NamedTuple):
+    """The predictors, of a large cluster's typical row, outside which its likelihood is nil."""
+
+    row: Floats
+    low: float
+    high: float
 
 
 class Marginal:
@@ -53,7 +62,8 @@ class Marginal:
         )
         if (sharpest := self.resolution.information.max()) > 1000:  # More nodes, so fewer rows.
             self._pieces = [_Piece(piece) for piece in rows.pieces(int(5e4 / sharpest**0.5) + 1)]
-        self._smooth = rows.outcomes.rule.edges[-1] <= 3 and isinstance(form, Normal)
+            for piece in self._pieces:
+                piece.scan(pilot)
 
     def centre(self, x: Floats) -> float:
         return float(self.typical_row @ x[: len(self.typical_row)])
@@ -71,10 +81,7 @@ class Marginal:
             # A form whose shape depends on the centre has the intercept as its one coefficient.
             kernels.append(Kernel(weights, [place, 0][: len(weights.first)]))
             shifts = level.shifts
-        carry = None
-        if self._smooth and len(shifts) > 7 * np.ptp(shifts) + 15:
-            shifts, carry = quadrature.interpolation(shifts)
-        return Point.total([piece.integrate(x, shifts, carry, kernels) for piece in self._pieces])
+        return Point.total([piece.integrate(x, shifts, kernels) for piece in self._pieces])
 
 
 class _Piece:
@@ -86,7 +93,7 @@ class _Piece:
         self.parents = _parents(rows)
         cluster = np.cumsum(run_starts(*rows.clusters)) - 1
         if isinstance(rows.outcomes, PoolOutcomes):
-            keys = np.c_[rows.matrix, rows.outcomes.size, rows.outcomes.code]
+            keys = np.c_[rows.outcomes.code, rows.outcomes.size, rows.matrix]
             _, first, kind = np.unique(keys, axis=0, return_index=True, return_inverse=True)
             self.pools: Any = csr_array((rows.outcomes.pools, (cluster, kind.ravel())))
             one_each = replace(rows.outcomes, pools=np.ones(len(cluster)))
@@ -98,9 +105,13 @@ class _Piece:
         self.members = self.pools[:, rows.pool_of_row]
         self.columns = vstack([self.members * column for column in rows.matrix.T], format="csr")
         self.clusters_of_pools = self.pools.T.tocsr()
+        self._window: _Window | None = None
 
     def scan(self, x: Floats) -> tuple[Floats, Floats]:
-        """Each cluster's information near its peak, and the shifts at which any of them changes."""
+        """Each cluster's information near its peak, and the shifts at which any of them changes.
+
+        A large cluster also learns its window here.
+        """
         terms, _ = self.rows.terms(x, _SCAN)
         logs = self.pools @ terms.value.T
         slope = self.members @ terms.slope.T
@@ -109,25 +120,47 @@ class _Piece:
             loading = np.add.reduceat(terms.loading, self.rows.outcomes.starts, -1)
             curvature += self.pools @ (terms.coupling * loading**2).T
         fall = logs.max(axis=1, keepdims=True) - logs
+        if len(logs) == 1 and len(self.rows.matrix) > _MANY_ROWS:
+            activity = np.abs(terms.curvature[fall.argmin()]) * self.members.toarray()[0] + 1e-300
+            row = activity @ self.rows.matrix / activity.sum()
+            possible = _SCAN[fall[0] < -2 * quadrature.LEAST_LOG] + row @ x[: len(row)]
+            beyond = np.where(fall[0, [0, -1]] < -2 * quadrature.LEAST_LOG, np.inf, 0.75)
+            self._window = _Window(row, possible[0] - beyond[0], possible[-1] + beyond[1])
         changing = (fall < 8) & (np.abs(slope) + np.abs(curvature) > 0.02)
         return np.abs(curvature * (fall < 1)).max(axis=1), _SCAN[changing.any(axis=0)]
 
-    def integrate(
-        self, x: Floats, shifts: Floats, carry: Floats | None, kernels: Sequence[Kernel]
-    ) -> Point:
-        """`carry` takes a function of the shifts to the innermost nodes, if they differ."""
+    def integrate(self, x: Floats, nodes: Floats, kernels: Sequence[Kernel]) -> Point:
+        """`nodes` are the innermost level's shifts."""
+        used: Ints | slice = slice(None)
+        if self._window:
+            predictors = nodes + self._window.row @ x[: self.rows.columns]
+            used = np.flatnonzero(
+                (predictors > self._window.low) & (predictors < self._window.high)
+            )
+            if not len(used):
+                return _impossible(len(x))
+        shifts, carry = nodes[used], None
+        # A log-likelihood is smooth however sharp its peak, unless a report needs many successes.
+        smooth = self.rows.outcomes.rule.edges[-1] <= 3
+        if smooth and len(self.rows.matrix) > 100 and len(shifts) > 7 * np.ptp(shifts) + 15:
+            shifts, carry = quadrature.interpolation(shifts)
+
+        def on_nodes(values: Floats) -> Floats:
+            return values if carry is None else values @ carry.T
+
         terms, accuracy = self.rows.terms(x, shifts)
-        logs = self.pools @ terms.value.T
+        logs = np.full((self.pools.shape[0], len(nodes)), -np.inf)
+        logs[:, used] = on_nodes(self.pools @ terms.value.T)
         scores = np.zeros((len(x), *logs.shape))
-        scores[: self.rows.columns] = (self.columns @ terms.slope.T).reshape(-1, *logs.shape)
+        by_column = on_nodes(self.columns @ terms.slope.T)
+        scores[: self.rows.columns, :, used] = by_column.reshape(self.rows.columns, len(logs), -1)
         for place, slope in enumerate(accuracy.slope if accuracy else (), self.rows.columns):
-            scores[place] = self.pools @ slope.T
-        if carry is not None:
-            logs, scores = logs @ carry.T, scores @ carry.T
+            scores[place][:, used] = on_nodes(self.pools @ slope.T)
         point, posterior = _integrate_out(logs, scores, kernels, self.parents)
-        weight = self.clusters_of_pools @ (posterior if carry is None else posterior @ carry)
+        posterior = posterior[:, used] if carry is None else posterior[:, used] @ carry
         own = slice(self.rows.parameters)
-        point.hessian[own, own] += self.rows.hessian(terms, accuracy, weight.T)
+        weight = (self.clusters_of_pools @ posterior).T
+        point.hessian[own, own] += self.rows.hessian(terms, accuracy, weight)
         return point
 
 

@@ -18,6 +18,7 @@ from coarsefit.inference.stencil import differentiate
 
 FEW_CLUSTERS = 10
 _MANY_CLUSTERS = 20
+_SHARP_CLUSTER = 50  # Its information: about as many positive pools.
 _MANY_ROWS = 2_000
 
 
@@ -95,8 +96,10 @@ class Model:
         own = self.likelihood.spreads
         curved = np.diag(self.optimum.point.hessian)[own] < -1
         sharp = np.abs(np.diag(self.observed_covariance)[own]) < 0.25**2
-        enough = self.clusters >= _MANY_CLUSTERS and self.optimum.converged
-        return bool(enough and (curved & sharp).all())
+        assert self.likelihood.marginal is not None
+        each_sharp = np.median(self.likelihood.marginal.resolution.information) > _SHARP_CLUSTER
+        enough = self.clusters >= _MANY_CLUSTERS or each_sharp
+        return bool(enough and self.optimum.converged and (curved & sharp).all())
 
     def rivals(self, x: Floats, narrow: bool = True) -> list[Floats]:
         """Other starts for a search that has ended at x."""

@@ -110,16 +110,20 @@ class PoolOutcomes:
         return RowTerms(self.pools * value, self.pools * slope, self.pools * curvature)
 
     @cached_property
-    def _alarms(self) -> Ints | None:
+    def _alarms(self) -> Ints | slice | None:
         """The positive rows, if the rule is a perfect alarm: the usual case, worth a fast path."""
-        return np.flatnonzero(self.code) if is_perfect_alarm(self.rule) else None
+        if not is_perfect_alarm(self.rule):
+            return None
+        positive = np.flatnonzero(self.code)
+        negatives = len(self.code) - len(positive)
+        return positive if self.code[:negatives].any() else slice(negatives, None)
 
-    def _alarm_terms(self, log_intensity: Floats, positive: Ints) -> RowTerms:
+    def _alarm_terms(self, log_intensity: Floats, positive: Ints | slice) -> RowTerms:
         """All three terms of a negative pool are minus its mean count."""
         intensity = np.exp(log_intensity)
         terms = np.empty((3, *intensity.shape))
         terms[:] = intensity * -(self.size * self.pools)
-        own = alarm_terms(np.array(True), intensity.take(positive, -1) * self.size[positive])
+        own = alarm_terms(np.array(True), intensity[..., positive] * self.size[positive])
         for every, term in zip(terms, own, strict=True):
             every[..., positive] = term * self.pools[positive]
         return RowTerms(*terms)
