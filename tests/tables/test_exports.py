@@ -72,6 +72,12 @@ def test_a_volume_is_never_a_default(stated):
         cf.fit(sheet(QUANTASOFT, *lines))
 
 
+def test_the_volume_may_come_from_wells_that_a_filter_leaves_out():
+    lines = [f"A01,a,Ch1,x,{copies(1000, 15_000)},1000,15000,", "A02,water,Ch1,x,0,0,15000,"]
+    fit = cf.fit(sheet(QUANTASOFT, *lines), where="Sample=water", side="upper")
+    assert fit.high == close(-math.log(0.05) / (15_000 * 0.00085), 1e-5)
+
+
 def test_targets_with_no_name_are_kept_apart_by_channel():
     lines = ["A01,a,Ch1Unknown,,,100,15000,", "A01,a,Ch2Unknown,,,900,15000,"]
     fits = cf.fit(sheet(QUANTASOFT, *lines), **NAMED)

@@ -79,6 +79,7 @@ def test_a_sample_sheet(run, line, rates):
         ("neat", "1:10", "1 : 100"),
         ("10^0", "10^-1", "10⁻²"),
         ("10^0", "10^1", "10²"),
+        ("1", "10-1", "10-2"),
         ("1/1", "1/10", "1 in 100"),
         ("1x", "10-fold", "100x"),
         ("100%", "10%", "1%"),
@@ -113,6 +114,10 @@ def test_small_whole_numbers_could_be_folds_or_powers():
         (("0.1", "10", "100"), "several ways"),
         (("1:10", "1:100", "mock"), "'mock' is not a dilution"),
         (("10e-1", "10e-2", "10e-3"), "'10e-1' is not a dilution"),
+        (("1:10", "0.111111111", "0.736111111"), "Row 3.*makes of 1:100"),
+        (("0.048611111", "0.111111111", "0.736111111"), "Row 2.*makes of 1:10,"),
+        (("100", "10-1", "10-2"), "may be 10\\^0"),
+        (("101", "102", "103"), "may be 10\\^1"),
         (("10/1", "1/10", "1/100"), "at most 1"),
     ],
 )
@@ -285,6 +290,11 @@ def test_readings_and_the_words_for_no_signal():
 def test_a_doubtful_reading_is_asked_about(cell, message):
     with refused(message):
         cf.fit(column("30", cell, "40"), **CT)
+
+
+def test_a_footnote_is_no_blank_reading():
+    lines = ["pool,n,ct", "p1,10,30", "p2,10,40", "Read on Monday,,"]
+    assert cf.fit(sheet(*lines), **CT | {"size": "n"}).pools == 2
 
 
 def test_readings_with_no_cut_off():

@@ -38,6 +38,7 @@ def spelled_share(text: str) -> float | None:
     text = fold(text)
     if text in _UNDILUTED:
         return 1.0
+    text = re.sub(r"^10(?=[-\u2212]\d\d?$)", "10^", text)  # Its superscript has been lost.
     folds = re.fullmatch(r"1 *: *([^:]+)|(.+?) *-?(?:x|\u00d7|fold)", text)
     if folds and not re.fullmatch(r"0\d+", folds[1] or ""):  # 1:05 is a time of day.
         text = f"1/{folds[1] or folds[2]}"
@@ -87,6 +88,7 @@ def read_dilutions(rows: Rows, role: Field | float, reading: str) -> Floats:
         return rows.numbers(role)
     written = _written(rows, role)
     rows.refuse(rows.blank(role), role, lambda _: "the dilution is blank. Fill it in.")
+    _refuse_garbled(rows, role, written.bare)
     rows.refuse(
         np.isnan(written.shares) & np.isnan(written.bare),
         role,
@@ -96,6 +98,31 @@ def read_dilutions(rows: Rows, role: Field | float, reading: str) -> Floats:
         ),
     )
     return _shares(written, reading, lambda bad, message: rows.refuse(bad, role, message))
+
+
+def _refuse_garbled(rows: Rows, field: Field, bare: Floats) -> None:
+    """Spreadsheets turn 1:100 into 160 minutes, in days, and drop the superscript of a power."""
+    texts = rows.texts(field).distinct
+    folds = [10, 1000, *([100] if texts.str.contains(":").any() else [])]
+    days = (60 + np.array(folds)) / (24 * 60)
+    rows.refuse(
+        np.isclose(bare[:, None], days, rtol=1e-4).any(axis=1),
+        field,
+        lambda row: (
+            f"{bare[row]:.6g} is what a spreadsheet makes of 1:{bare[row] * 24 * 60 - 60:.0f}, "
+            "which it takes for a time. Write the dilutions like 10^-2 or 0.01."
+        ),
+    )
+    like_a_power = np.isin(bare, np.arange(100, 110))
+    in_a_series = texts.str.contains(r"^(10[-\u2212]\d+|10[1-9])$").sum() > 1
+    rows.refuse(
+        like_a_power & in_a_series,
+        field,
+        lambda row: (
+            f"{bare[row]:.0f} may be 10^{bare[row] - 100:.0f} without its superscript. Write it "
+            f"so, or as 1:{bare[row]:.0f}."
+        ),
+    )
 
 
 def _written(rows: Rows, field: Field) -> _Written:

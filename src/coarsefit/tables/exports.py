@@ -140,7 +140,7 @@ class Recognised:
     def samples(self, rows: Rows) -> list[Field]:
         """The columns that tell samples apart. Samples with no names go by their wells."""
         fields = self._fields(self.export.samples)
-        if fields and all(rows.blank(field)[rows.live].all() for field in fields):
+        if self.export.samples and all(rows.blank(field)[rows.live].all() for field in fields):
             fields = self._fields([self.export.well])
         found: list[Field] = []
         for field in fields:
@@ -183,15 +183,16 @@ class Recognised:
         self.skip_summaries(rows)
         stated = rows.numbers(field, strict=False)
         share = rows.numbers(roles["positives"]) / np.fmax(rows.numbers(roles["pools"]), 1)
-        rows.live = rows.live & (share > 0) & (share < 1) & (stated > 0)
-        if not rows.live.any():
-            return None
         role = roles.get("dilution", 1.0)
-        dilution = read_dilutions(rows, role, column_reading(rows, [role], dilution_as))
-        copies = (-np.log1p(-np.where(rows.live, share, 0)) / dilution)[rows.live]
-        stated = stated[rows.live]
-        rounding = _rounding(stated)
-        return _shortest((copies / (stated + rounding)).max(), (copies / (stated - rounding)).min())
+        reading = column_reading(rows, [role], dilution_as)
+        # The wells that a filter keeps may all be empty.
+        for among in (rows.live, rows.live | rows.left_out):
+            used = among & (share > 0) & (share < 1) & (stated > 0)
+            dilution = read_dilutions(rows.among(used), role, reading)
+            copies = -np.log1p(-share[used]) / dilution[used]
+            if used.any() and (volume := _common_volume(copies, stated[used])):
+                return volume
+        return None
 
 
 def _groups(rows: Rows, fields: Sequence[Field]) -> Ints:
@@ -216,8 +217,11 @@ def _rounding(values: Floats) -> Floats:
     return np.asarray(np.clip(unit, 1e-5 * values, 0.6 * values))
 
 
-def _shortest(low: float, high: float) -> float | None:
-    """The decimal with the fewest digits in a narrow range."""
+def _common_volume(copies: Floats, concentrations: Floats) -> float | None:
+    """The shortest decimal that suits every well within its rounding, if few volumes do."""
+    rounding = _rounding(concentrations)
+    low = (copies / (concentrations + rounding)).max()
+    high = (copies / (concentrations - rounding)).min()
     if not low <= high <= low * (1 + _PINNED):
         return None
     roundings = (float(f"{(low + high) / 2:.{digits}e}") for digits in range(17))

@@ -18,7 +18,7 @@ from coarsefit.model.rules import Alarm
 from coarsefit.tables import words
 from coarsefit.tables.dilutions import column_reading, read_dilutions
 from coarsefit.tables.layout import Layout
-from coarsefit.tables.roles import Roles
+from coarsefit.tables.roles import MEASURES, Roles
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
 
@@ -203,11 +203,11 @@ def _shared_out(
 
 def _doubt_totals(rows: Rows, role: Field | float, pools: Floats) -> None:
     """A size that keeps step with the number of pools, or is called a total, is likely one."""
-    if not isinstance(role, Field):
+    if not isinstance(role, Field) or (pools[rows.live] == 1).all():
         return
     size = rows.numbers(role)
     used = rows.live & (size > 0)
-    if not used.any() or (pools[used] == 1).all():
+    if not used.any():
         return
     each = np.log(size[used] / pools[used])
     in_step = 2 * each.std() < np.log(size[used]).std() and len(np.unique(pools[used])) > 1
@@ -226,7 +226,11 @@ def _reports(rows: Rows, layout: Layout, roles: Roles) -> tuple[Ints, Floats]:
     field = roles["report"]
     assert isinstance(field, Field)
     code = words.report_codes(rows, field, layout.rule, layout.means, layout.cut_off)
-    words.require_filled(rows, code == words.BLANK, field, layout.rule, layout.cut_off)
+    measure = next(roles[name] for name in MEASURES if name in roles)
+    unfilled = code == words.BLANK
+    if unfilled.any():  # A row with no size or amount either, such as a footnote, holds no pool.
+        unfilled &= rows.numbers(measure, unfilled & rows.live, strict=False) > 0
+    words.require_filled(rows, unfilled, field, layout.rule, layout.cut_off)
     rows.skip(code == words.BLANK, "no report")
     rows.skip(code == words.SKIP, "skipped by --means" if "means" in layout.options else "pending")
     return code[None], _counts(rows, roles.get("freq", 1.0), "freq")[None]
