@@ -118,6 +118,11 @@ def test_a_titer_is_the_rate_over_log_two():
     assert cf.fit(positives=3, pools=6, amount=1, titer=True).tcid50 == close(1)
 
 
+def test_beside_titers_a_threshold_is_a_titer():
+    fit = cf.fit(positives=0, pools=1, amount=1, titer=True, threshold=4)
+    assert (fit.upper_bound, fit.below_threshold) == (close(-math.log2(0.05)), False)
+
+
 def test_a_titer_at_either_boundary_is_one_limit():
     assert "at least 1.00" in str(
         cf.fit(positives=1, pools=1, amount=0.0074, side="lower", titer=True)

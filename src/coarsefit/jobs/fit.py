@@ -13,7 +13,7 @@ from coarsefit.jobs.options import Interval, Level, Like, Per, Side
 from coarsefit.jobs.rates import Fit, Rates, fit_reports
 from coarsefit.jobs.survey import AssumedIcc, ClusterForm, Clusters, Survey
 from coarsefit.jobs.threshold import bounding_method, with_threshold
-from coarsefit.jobs.titers import require_titration, with_endpoints, with_titers
+from coarsefit.jobs.titers import bounds_in_titers, require_titration, with_endpoints, with_titers
 from coarsefit.options import Option
 from coarsefit.views.view import Section
 
@@ -80,6 +80,7 @@ def fit(
     if threshold is not None:
         bounding = bounding_method(interval, level)
         bounds = rates if bounding == method else fitted(bounding)
+        bounds = bounds_in_titers(bounds) if titer or endpoint else bounds
         rates = with_threshold(rates, bounds, threshold)
     if endpoint:
         rates = with_endpoints(rates, endpoint)

@@ -11,7 +11,7 @@ from coarsefit.jobs.rates import Rates
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import POISSON
 from coarsefit.model.rules import Alarm, is_perfect_alarm
-from coarsefit.views.titers import ENDS
+from coarsefit.views.titers import ENDS, in_titers
 
 _OUTSIDE = "estimate-outside-interval"
 
@@ -65,6 +65,11 @@ def with_endpoints(rates: Rates, estimator: str) -> Rates:
         origin=table.origin.remarking(*remarks),
     )
     return replace(rates, table=changed)
+
+
+def bounds_in_titers(bounds: Rates) -> Rates:
+    """Beside titers, a threshold is in TCID50 too."""
+    return replace(bounds, table=in_titers(with_titers(bounds).table))
 
 
 def with_titers(rates: Rates) -> Rates:

@@ -43,7 +43,7 @@ def view(table: ResultTable) -> View:
     if "threshold" in settings:
         columns += threshold.columns(records, settings) if table.groups.keys else []
         blocks.append(threshold.sentence(records, settings))
-        blocks.append("The threshold and its bound are in infectious units, each 1.443 TCID50.")
+        blocks.append("The threshold and its bound are in TCID50.")
     grid = Grid([*columns, *notes.note_column(words)])
     return View(_title(table), [grid, *blocks, *fit_blocks(table)], notes.legend(words))
 
