@@ -538,3 +538,8 @@ def test_large_clusters_with_covariates_match_a_plain_integral():
     assert found.loglik == close(special.logsumexp(logs, axis=1, b=0.015).sum(), 1e-7)
     posterior = special.softmax(logs, axis=1).mean(axis=0)
     assert [posterior @ shifts, posterior @ shifts**2] == close([0, sd**2], 1e-4, 1e-4)
+
+
+def test_with_no_positives_there_is_nothing_to_make_a_robust_limit_from():
+    (term,) = cf.regress(sites(1).with_columns(result=False), formula="~ 1", cluster="site")
+    assert (term.high, term.p_value, term.notes) == (None, None, ("no-robust-error",))

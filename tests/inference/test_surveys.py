@@ -333,3 +333,21 @@ def test_simulated_designs_get_the_real_fits_answers(rule, hidden, rate, plan):
         cells = outcomes.take(np.repeat(np.arange(outcomes.groups), counts[study].astype(int)))
         model = fit_rate(cells, (np.arange(cells.groups),), Clustering(form))
         assert summarise(model, cells, Confidence())[:3] == close(quick[:, study].tolist(), 0.02)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda **accuracy: cf.design.detect(rate=0.01, size=10, **accuracy),
+        lambda **accuracy: cf.posterior(prior="jeffreys", positives=3, pools=9, size=4, **accuracy),
+        lambda **accuracy: cf.curve(points=3, positives=3, pools=9, size=4, **accuracy),
+        lambda **accuracy: cf.audit(positives=3, pools=9, size=4, **accuracy),
+        lambda **accuracy: cf.check(positives=3, pools=9, size=4, **accuracy),
+        lambda **accuracy: cf.vector_index(
+            EXAMPLES / "mosquitoes.csv", species="species", total_nights=5, **accuracy
+        ),
+    ],
+)
+def test_other_jobs_say_that_they_take_validation_counts_as_known(job):
+    assert "as known" in str(job(sensitivity="45/50"))
+    assert "as known" not in str(job(sensitivity=0.9))

@@ -92,7 +92,7 @@ def cluster_notes(fit: Effects, rows: Floats, estimate: Floats) -> dict[str, Boo
     finite = np.isfinite(estimate)
     return {
         "few-clusters": finite & (support < FEW_CLUSTERS),
-        "no-robust-error": finite & np.isnan(support),
+        "no-robust-error": (finite & np.isnan(support)) | (fit.model.robust and fit.model.at_edge),
         "spread-unknown": np.full(len(rows), fit.model.spread_unknown),
     }
 

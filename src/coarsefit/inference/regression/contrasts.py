@@ -194,7 +194,7 @@ class Effects:
             drop = self._drop(vectors[i], signs[i], not tested)
             ends = np.add(profile.limits(drop, signs[i]), offset)
             found[i, :2] = ends
-            if not tested:
+            if not tested or np.isnan(drop):
                 continue
             estimate = profile.estimate + offset
             margins = np.abs(ends - estimate) / np.sqrt(2 * drop)
