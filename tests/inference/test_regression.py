@@ -9,7 +9,7 @@ from scipy import integrate, optimize, special, stats
 
 import coarsefit as cf
 from coarsefit.inference import newton
-from coarsefit.inference.regression import reduction
+from coarsefit.inference.regression import fitting, reduction
 from tests.support import (
     CHICAGO,
     EXAMPLES,
@@ -543,3 +543,12 @@ def test_large_clusters_with_covariates_match_a_plain_integral():
 def test_with_no_positives_there_is_nothing_to_make_a_robust_limit_from():
     (term,) = cf.regress(sites(1).with_columns(result=False), formula="~ 1", cluster="site")
     assert (term.high, term.p_value, term.notes) == (None, None, ("no-robust-error",))
+
+
+def test_a_start_from_a_sample_reaches_the_same_maximum(monkeypatch):
+    frame = sites(8, clusters=100, each=400)
+    whole = cf.regress(frame, formula="~ x", interval="wald")
+    monkeypatch.setattr(fitting, "_SAMPLE", 1500)
+    sampled = cf.regress(frame, formula="~ x", interval="wald")
+    for name in ("estimate", "se"):
+        assert column(sampled, name) == close(column(whole, name), 1e-8)

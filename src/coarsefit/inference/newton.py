@@ -7,7 +7,7 @@ import numpy as np
 
 from coarsefit.arrays import Floats
 
-_TOLERANCE = 1e-12
+TOLERANCE = 1e-12
 _MOST_STEPS = 300
 _MOST_IDLE_STEPS = 3
 _FIRST_REACH = 4.0
@@ -61,8 +61,13 @@ class Optimum(NamedTuple):
         return self.point.value if self.point.value == self.point.value else -np.inf
 
 
-def ascend(objective: Objective, start: Floats, tolerance: float = _TOLERANCE) -> Optimum:
-    """Go uphill until a Newton step would gain less than about `tolerance`."""
+def ascend(
+    objective: Objective, start: Floats, tolerance: float = TOLERANCE, polish: bool = True
+) -> Optimum:
+    """Go uphill until a Newton step would gain less than about `tolerance`.
+
+    With `polish`, that last step is taken too if it is short, but not evaluated.
+    """
     x = start
     point = objective.evaluate(start)
     allowed = _FIRST_REACH
@@ -75,7 +80,7 @@ def ascend(objective: Objective, start: Floats, tolerance: float = _TOLERANCE) -
         gain = step @ point.gradient
         if gain < tolerance or idle_steps == _MOST_IDLE_STEPS:
             if escape is None or idle_steps == _MOST_IDLE_STEPS:
-                polish = tolerance <= _TOLERANCE and objective.reach(step) < 1e-3
+                polish = polish and objective.reach(step) < 1e-3
                 return Optimum(x + step if polish else x, point, True)
             step = escape / objective.reach(escape)
         reach = objective.reach(step)
@@ -114,7 +119,7 @@ def best_of(optima: Sequence[Optimum]) -> Optimum:
 
 
 def ascend_within(
-    objective: Objective, start: Floats, held: Floats, tolerance: float = _TOLERANCE
+    objective: Objective, start: Floats, held: Floats, tolerance: float = TOLERANCE
 ) -> Optimum:
     """The best point among those at which the contrasts in `held` keep their values."""
     basis = complement(held)

@@ -183,7 +183,7 @@ class Profile:
             return Point(value - gap**2 / 2, gradient - gap * steepness, hessian - curvature)
 
         objective = self._objective._replace(evaluate=penalised)
-        found = best_of([ascend(objective, start, tolerance) for start in starts])
+        found = best_of([ascend(objective, start, tolerance, polish=False) for start in starts])
         distance = side * (self._quantity.evaluate(found.x).value - self.estimate)
         fall = self._optimum.value - self._loglik(found.x).value
         slope = (target - distance) / width**2

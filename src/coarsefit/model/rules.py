@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ class Threshold(Rule):
     def name(self) -> str:
         return "alarm" if self.hits == 1 else f"threshold:{self.hits}"
 
-    @property
+    @cached_property
     def accuracy(self) -> tuple[Fraction, Fraction]:
         """The sensitivity and the specificity, exactly. Validation counts give their share."""
         return _accuracy(self.sensitivity, "sensitivity"), _accuracy(

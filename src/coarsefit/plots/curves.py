@@ -34,16 +34,16 @@ def shown_groups(cells: Cells) -> Ints:
     return np.sort(np.argsort(-pools, kind="stable")[: min(np.count_nonzero(pools), _MOST_CURVES)])
 
 
-def rate_axis(cells: Cells, marks: Floats) -> Axis:
-    """One axis for all the groups, which is fine wherever any has its shape or its `marks`."""
+def rate_axis(cells: Cells, estimates: Floats) -> Axis:
+    """One axis for all the groups, which is fine wherever any has its shape or its `estimates`."""
     low, high = visible_range(cells)
-    marks = np.where(np.isfinite(marks), marks, low)
-    low, high = np.minimum(low, marks.min(axis=0)), np.maximum(high, marks.max(axis=0))
+    estimates = np.where(np.isfinite(estimates), estimates, low)
+    low, high = np.minimum(low, estimates.min(axis=0)), np.maximum(high, estimates.max(axis=0))
     log = bool(high.max() > 50 * high.min())
     start = float(np.maximum(low, high / 100).min() if log else low.min())
     shared = (np.geomspace if log else np.linspace)(start, high.max(), _POINTS)
     rates = [
-        np.unique(np.r_[shared, np.linspace(low[g], high[g], _POINTS), marks[:, g]])
+        np.unique(np.r_[shared, np.linspace(low[g], high[g], _POINTS), estimates[:, g]])
         for g in range(cells.groups)
     ]
     return Axis([each[each >= start] for each in rates], start, float(high.max()), log)
@@ -52,10 +52,8 @@ def rate_axis(cells: Cells, marks: Floats) -> Axis:
 def log_curves(cells: Cells, axis: Axis) -> list[Floats]:
     """Each group's log-likelihood of the sequence along the axis."""
     lengths = [len(rates) for rates in axis.rates]
-    group, log_intensity = (
-        np.repeat(np.arange(cells.groups), lengths),
-        cells.hidden.log_intensity(np.concatenate(axis.rates)),
-    )
+    group = np.repeat(np.arange(cells.groups), lengths)
+    log_intensity = cells.hidden.log_intensity(np.concatenate(axis.rates))
     return np.split(
         likelihood.sample(cells, group, log_intensity, likelihood.log_probabilities)[0],
         np.cumsum(lengths)[:-1],
@@ -63,12 +61,18 @@ def log_curves(cells: Cells, axis: Axis) -> list[Floats]:
 
 
 def draw_curves(
-    axes: Axes, axis: Axis, heights: Sequence[Floats], marks: Floats, per: float, floor: float = 0.0
+    axes: Axes,
+    axis: Axis,
+    heights: Sequence[Floats],
+    estimates: Floats,
+    per: float,
+    floor: float = 0.0,
 ) -> None:
     """Curves with the estimate dashed and the interval shaded; very many are only thin lines."""
     few = len(heights) <= len(COLOURS)
     for i, (rates, height) in enumerate(zip(axis.rates, heights, strict=True)):
-        colour, (best, low, high) = COLOURS[i if few else 0], marks[:, i]
+        colour = COLOURS[i if few else 0]
+        best, low, high = estimates[:, i]
         axes.plot(
             rates * per,
             height,

@@ -29,8 +29,9 @@ class Panel(NamedTuple):
 def plot_regression(table: ResultTable, along: str, panels: Sequence[Panel]) -> Figure:
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
-    plain = " that ignore clusters" if table.settings.keys() & {"cluster", "random"} else ""
-    title = f"Fitted rate (orange) over estimates{plain}{along and f' by {along}'} (blue)"
+    clustered = table.settings.keys() & {"cluster", "random"}
+    points = f"estimates by {along}" if along else "the estimate"
+    title = f"Fitted rate (orange) over {points} (blue{', ignoring clusters' if clustered else ''})"
     figure, grid = canvas(7.5 if columns == 1 else 11, 1.4 + 2.9 * rows, title, rows, columns)
     for axes, panel in zip(grid.flat, panels, strict=False):
         fitted, grouped = (

@@ -175,7 +175,8 @@ def _covariate(
         distinct, index = np.unique(numbers, return_inverse=True)
         return Key([f"{number:.0f}" for number in distinct], index), np.isnan(numbers)
     if rows.is_numeric(field) and not is_label:
-        return rows.numbers(field), rows.blank(field)
+        values = rows.numbers(field)
+        return values, np.isnan(values)
     texts = rows.texts(field)
     missing = texts.where(texts.distinct.str.contains(_MISSING))
     given = rows.live & ~missing

@@ -39,9 +39,19 @@ def triangle(matrix: Floats, rows: Bools | None = None) -> Floats:
     return small
 
 
+def _quick_triangle(matrix: Floats) -> Floats:
+    """The columns' products are quicker to have, and keep enough digits unless near collinear."""
+    products = matrix.T @ matrix
+    scale = np.sqrt(np.diag(products)) + 1e-300
+    scaled = products / scale / scale[:, None]
+    if np.linalg.eigvalsh(scaled)[0] < 1e-4:
+        return triangle(matrix)
+    return np.asarray(np.linalg.cholesky(scaled).T * scale)
+
+
 def orthonormalise(matrix: Floats) -> tuple[Floats, Basis]:
     """Rewrite a matrix, in place, on columns that are orthogonal and of mean square 1."""
-    small = triangle(matrix) / np.sqrt(len(matrix))
+    small = _quick_triangle(matrix) / np.sqrt(len(matrix))
     scale = np.linalg.norm(small, axis=0)
     scale[scale == 0] = 1
     _, sizes, directions = np.linalg.svd(small / scale)

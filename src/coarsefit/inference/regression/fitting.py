@@ -40,15 +40,18 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
     level = float(rows.link.predictor(top.foothold)[0])
     concave = pooled.probabilities.concave and not rows.accuracy
     starts = [np.r_[start, rows.accuracy.start] for start in _starts(matrix, level, concave)]
-    first = _from_a_sample(rows, starts[0]) if concave else starts[0]
-    optima = [ascend(likelihood.objective, start) for start in [first, *starts[1:]]]
+    near = _from_a_sample(rows, starts[0]) if concave else None
+    if near is None:
+        optima = [ascend(likelihood.objective, start) for start in starts]
+    else:  # With no infinite estimate to run toward, the last step can go unchecked.
+        optima = [ascend(likelihood.objective, near, 1e-7)]
     best = best_of(optima)
     others = _other_maxima(optima, best)
     return Model(
         likelihood,
         basis,
         best,
-        find_separation(rows, best.x),
+        find_separation(rows, best.x) if near is None else Separation.none(rows),
         starts=[*starts[:_KEPT_STARTS], *others],
         several=bool(others),
         at_edge=bool(top.at_edge[0]),
@@ -56,15 +59,15 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
     )
 
 
-def _from_a_sample(rows: ModelRows, start: Floats) -> Floats:
-    """Of very many pools, a sample takes the first steps at little cost."""
+def _from_a_sample(rows: ModelRows, start: Floats) -> Floats | None:
+    """Of very many pools, the maximum of a sample, if that pins down every coefficient."""
     if len(rows.matrix) < 20 * _SAMPLE:
-        return start
+        return None
     sample = rows.take(np.flatnonzero(rows.pool_of_row % (len(rows.matrix) // _SAMPLE) == 0))
     found = ascend(Likelihood(sample).objective, start, 0.1)
     # A level that the sample hardly holds would be sent far off.
     sharp = found.converged and np.linalg.eigvalsh(-found.point.hessian)[0] > 100
-    return found.x if sharp else start
+    return found.x if sharp else None
 
 
 def _starts(matrix: Floats, level: float, concave: bool) -> Iterator[Floats]:
