@@ -7,14 +7,23 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.web.analysis import Analysis
+
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="package")
-def address():
+def scratch(tmp_path_factory):
+    """Where the server puts its temporary files."""
+    return tmp_path_factory.mktemp("scratch")
+
+
+@pytest.fixture(scope="package")
+def address(scratch):
     """The real command, on a free port."""
     line = [sys.executable, "-m", "coarsefit", "serve", "--port", "0", "--no-browser"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+    environment = {**os.environ, "TMPDIR": str(scratch)}
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env=environment) as server:
         yield server.stdout.readline().split()[3]
         server.terminate()
 
@@ -25,18 +34,22 @@ def client(address):
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
+    """Chromium; or the Firefox whose path is in TEST_FIREFOX, driven through WebDriver BiDi."""
+    firefox = os.environ.get("TEST_FIREFOX")
     chromium = next(
         filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
     )
-    if chromium is None:
+    if not (firefox or chromium):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium) as browser,
-    ):
-        yield browser
+    with sync_playwright() as playwright:
+        if firefox:
+            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            browser = playwright.chromium.launch(executable_path=chromium)
+        with browser:
+            yield browser
 
 
 @pytest.fixture
@@ -60,3 +73,8 @@ def visit(browser, address):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def app(visit):
+    return Analysis(visit("analyze"))

@@ -1,182 +1,201 @@
-"""From a spreadsheet to a report, in Chromium."""
+"""The analysis page in a browser: guesses, messages, lost work and layout."""
 
 import csv
+import time
 from datetime import date
 
 import openpyxl
-import pytest
 from playwright.sync_api import expect
 
 from coarsefit import limits
-from tests.support import EXAMPLES, shared
+from tests.support import EXAMPLES
+from tests.web.accessibility import serious_violations
+from tests.web.analysis import CHECKS, FLAG_OR_LIBRARY, SHEETS, Analysis
 
-HOSTILE = [
-    '<img src=x onerror="alert(1)">',
-    "</table><script>alert(2)</script>",
-    "=1+1",
-    "{{ 7 * 7 }}",
-]
-TABLE = '[data-panel]:not([hidden]) [data-part="table"]'
+MOSQUITOES = EXAMPLES / "mosquitoes.csv"
+HOSTILE = ['<img src=x onerror="alert(1)">', "</table><script>alert(2)</script>", "=1+1", "{{ 7 }}"]
 
 
-@pytest.fixture
-def page(visit):
-    return visit("analyze")
-
-
-def download(page, kind, folder):
-    with page.expect_download() as event:
-        page.click(f'[data-panel]:not([hidden]) [data-download="{kind}"]')
-    event.value.save_as(folder / event.value.suggested_filename)
-    return folder / event.value.suggested_filename
-
-
-def test_a_messy_workbook_gives_the_command_lines_numbers(page, tmp_path, run, monkeypatch):
+def workbook(path, **sheets):
     book = openpyxl.Workbook()
-    book.active.append(["Notes", "only"])
-    sheet = book.create_sheet("Pools")
-    for row in (["Summer trapping"], [], ["Date", " Species", "Pool Size", "Test result"]):
-        sheet.append(row)
-    for i, row in enumerate(csv.DictReader((EXAMPLES / "mosquitoes.csv").read_text().splitlines())):
-        word = "Confirmed" if row["result"] == "positive" else row["result"].upper()
-        sheet.append(
-            [
-                date.fromisoformat(row["date"]),
-                row["species"].upper() if i % 7 == 0 else row["species"],
-                row["size"],
-                word,
-            ]
-        )
-    book.save(tmp_path / "summer 24.xlsx")
-
-    page.set_input_files("#file", tmp_path / "summer 24.xlsx")
-    expect(page.locator('[data-error="means"]')).to_contain_text("What does “Confirmed” mean?")
-    page.select_option("#file-by-2", "Date:epiweek")
-    page.select_option("#file-per", "1000")
-    page.get_by_role("button", name="It means positive").click()
-    expect(page.locator(f"{TABLE} tbody tr")).to_have_count(24)
-    expect(page.locator('[data-part="account"]').first).to_contain_text("Skipped 2 rows: no report")
-    expect(page.locator('[data-part="checks"]').first).to_contain_text("cannot be tested")
-    expect(page.locator('[data-part="audit"]').first).to_contain_text("information kept")
-    expect(page.locator('[data-part="plot"] img')).to_be_visible()
-
-    got = download(page, "csv", tmp_path).read_text()
-    clean = run(
-        "fit examples/mosquitoes.csv --by species --by date:epiweek --per 1000 --format csv"
-    ).out
-    assert got.splitlines()[1:] == clean.splitlines()[1:]
-    monkeypatch.chdir(tmp_path)
-    assert (
-        run(
-            page.locator('[data-part="command"]').first.inner_text().removeprefix("coarsefit"),
-            "--format",
-            "csv",
-        ).out
-        == got
-    )
-    assert openpyxl.load_workbook(download(page, "xlsx", tmp_path)).worksheets[0].max_row == 25
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
 
 
-def test_hostile_labels_stay_text_in_the_page_and_the_report(page, browser, tmp_path):
-    with (tmp_path / "<i>.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(
-            [
-                ["<b>group", "size", "result"],
-                *([label, 5, result] for label in HOSTILE for result in (0, 1)),
-            ]
-        )
-    page.set_input_files("#file", tmp_path / "<i>.csv")
-    expect(page.locator(f"{TABLE} tbody tr")).to_have_count(4)
-    report = browser.new_page()
-    asked = []
-    report.on("request", lambda request: asked.append(request.url))
-    report.goto(download(page, "html", tmp_path).as_uri())
-    for shown in (page, report):
-        for label in HOSTILE:
-            expect(shown.get_by_role("cell", name=label, exact=True).first).to_be_visible()
-        assert shown.locator("body script, .grid td *, h1 *").count() == 0
-    expect(report.locator("h2")).to_have_text(
-        [
-            "Results",
-            "What the reports could not show",
-            "Does the model hold?",
-            "Skipped rows",
-            "Methods",
-        ]
-    )
-    assert len([url for url in asked if not url.startswith("data:")]) == 1
-    report.close()
+def test_no_rate_appears_until_the_right_columns_are_confirmed(app):
+    forty = "40 pools of 5 to 50 individuals, 1,200 in all; 8 positive."
+    for name, sentence, marked, rate in (
+        ("result_words", "5 pools of 10 to 50 individuals", ["Pool Size", "WNV Result"], "0.0142"),
+        ("pool_number", forty, ["Count", "Result"], "0.007516"),
+        ("tested_column", forty, ["size", "WNV"], "0.007516"),
+    ):
+        app.upload(SHEETS / f"{name}.csv")
+        expect(app.sentence).to_contain_text(sentence)
+        expect(app.page.locator("#preview th.used")).to_contain_text(marked)
+        expect(app.results).to_be_hidden()
+        app.confirm()
+        expect(app.table).to_contain_text(rate)
+    app.choose({"per": "1000"})
+    expect(app.results).to_be_hidden()
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "empty"),
-        (b"%PDF-1.7\n" + bytes(range(256)) * 20, "not a workbook"),
-        (None, "limit of 100 MB"),
-    ],
-    ids=["empty", "wrong", "oversized"],
-)
-def test_a_file_that_cannot_be_used(page, write, content, message):
-    path = write(content or b"")
-    if content is None:
-        with path.open("wb") as file:
-            file.truncate(limits.UPLOAD_BYTES + 1)
-    page.set_input_files("#file", path)
-    expect(page.locator('#file-form [data-error="file"]')).to_contain_text(message)
+def test_a_batchs_total_is_asked_about(app):
+    app.upload(SHEETS / "batch_totals.csv")
+    expect(app.page.locator("#go")).to_be_hidden()
+    app.answer("is for each pool")
+    app.answer("Total size: Mosquitoes Tested")  # The warning's own way out.
+    expect(app.sentence).to_have_text("60 pools of 35 to 40 mosquitoes, 2,300 in all; 6 positive.")
 
 
-def test_an_error_stands_beside_its_field_and_keeps_the_choices(page):
+def test_the_sheet_and_the_header_row_can_be_corrected_and_the_grouping_stays(app, tmp_path):
+    header = ["Date", "Species", "Pool Size", "Result"]
+    june = [[date(2024, 6, 3), "a", 10, "Positive"], [date(2024, 6, 3), "b", 20, "Negative"]]
+    july = [[date(2024, 7, 1), "a", 50, "Negative"]] * 3
+    summary = [["Species", "Pools", "Positive pools", "Total", "Rate"], ["a", 4, 1, 160, 0.006]]
+    titles = [["Made by", "the lab", "in", "July"]]
+    book = {"Summary": summary, "June": [header, *june], "July": [*titles, header, *july]}
+    app.upload(workbook(tmp_path / "summer.xlsx", **book))
+    expect(app.prompt).to_contain_text("Which sheet holds the pools?")
+    app.answer("June")
+    app.choose({"by.0": "Species", "by.1": "Date:month", "sheet": "July", "header_row": "1"})
+    expect(app.prompt).not_to_be_empty()
+    app.choose({"header_row": "2"})
+    expect(app.sentence).to_have_text("3 pools of 50 individuals, 150 in all; 0 positive.")
+    app.choose({"header_row": "", "more_sheets.0": "June", "encoding": "utf-8"})
+    expect(app.sentence).to_contain_text("180 in all; 1 positive. They fall into 3 groups.")
+
+
+def test_a_double_click_answers_one_word(app, write):
+    app.upload(write("size,result\n5,Alpha\n5,Beta\n5,negative\n"))
+    expect(app.prompt).to_contain_text("What does 'Alpha' mean?")
+    button = app.page.get_by_role("button", name="It means positive")
+    button.click()
+    expect(app.prompt).to_contain_text("What does 'Beta' mean?")
+    button.dispatch_event("click", {"detail": 2})  # The second click of the pair.
+    app.answer("Skip those rows")
+    expect(app.sentence).to_have_text("2 pools of 5 individuals, 10 in all; 1 positive.")
+
+
+def test_a_refusal_marks_its_place_and_offers_its_way_out(app, write):
+    rows = "a,10,negative\n" * 30 + "b,lost,positive\n" + "b,20,positive\nTotal,320,\n"
+    app.upload(write("site,size,result\n" + rows))
+    expect(app.page.locator("#preview .fault")).to_have_text(["lost"])
+    expect(app.control("size")).to_have_attribute("aria-invalid", "true")
+    assert not FLAG_OR_LIBRARY.search(app.words())
+    assert serious_violations(app.page) == []
+    app.answer("Choose another column")
+    expect(app.control("size")).to_be_focused()
+    app.answer("Leave out rows where it is 'lost'")
+    app.choose({"sensitivity": "95"})
+    expect(app.page.locator('[data-field="sensitivity"] .error')).to_contain_text("write 0.95")
+    app.answer("Clear “Sensitivity”")
+    expect(app.sentence).to_have_text("31 pools of 10 to 20 individuals, 320 in all; 1 positive.")
+    app.choose({"where.1": "site"})
+    expect(app.control("where.1.2").locator("option")).to_contain_text(["a", "b"])
+    expect(app.page.locator("#go")).to_be_hidden()  # A filter that is half made is not ignored.
+    app.choose({"where.1.2": "b"})
+    expect(app.sentence).to_contain_text("1 pool of 20")
+
+
+def test_a_typed_series_names_the_right_row_and_an_old_error_goes(app):
+    app.start("series")
+    cells = {"series.0": "0,1", "series.0.1": "3", "series.0.2": "2"}
+    app.choose(cells | {"series.2": "0.01", "series.2.1": "3", "series.2.2": "4"})
+    expect(app.prompt).to_contain_text("Row 3, “Positive tubes”")
+    expect(app.page.locator('[aria-invalid="true"]')).to_have_attribute("name", "series.2.2")
+    app.start("design")
+    app.choose({"question": "design precision", "rate": "0.01", "size": "10", "width": "wide"})
+    app.page.click("#go")
+    expect(app.prompt).to_contain_text("“Width”")
+    app.choose({"question": "design detect"})
+    expect(app.prompt).to_be_empty()
+
+
+def test_nothing_is_lost_by_a_wrong_file_a_reload_or_back(app, write, address):
+    page = app.page
+    app.start("series")
+    app.choose({"series.0": "0.25"})
+    app.start("compare")
+    app.upload(MOSQUITOES)
+    app.choose({"between": "site", "per": "1000"})
+    for content, message in ((b"", "empty"), (b"%PDF-1.7\n" + bytes(range(256)) * 20, "workbook")):
+        app.upload(write(content))
+        expect(page.locator("#file-error")).to_contain_text(message)
+        expect(app.sentence).to_contain_text("249 pools")
+        assert not FLAG_OR_LIBRARY.search(app.words())
+    with (large := write(b"")).open("wb") as file:
+        file.truncate(limits.UPLOAD_BYTES + 1)
+    page.set_input_files("#file", large)
+    expect(page.locator("#file-error")).to_contain_text("limit of 100 MB")
+    page.reload()
+    app.settle()
+    page.goto(address)
+    page.go_back()
+    expect(page.locator("#file-again")).to_contain_text("Choose mosquitoes.csv again")
+    app.upload(MOSQUITOES)
+    expect(app.control("between")).to_have_value("site")
+    expect(app.control("per")).to_have_value("1000")
+    app.start("series")
+    expect(app.control("series.0")).to_have_value("0.25")
+
+
+def test_cancelling_stops_the_work_and_leaves_no_copy(app, write, scratch, client):
+    rows = (f"{i % 400},{i % 3000},{5 + i % 45},{int(i * i % 7 == 2)}\n" for i in range(60_000))
+    app.upload(write("week,site,size,result\n" + "".join(rows)))
+    app.choose({"by.0": "week", "cluster.0": "site"})
+    app.page.click("#go")
+    expect(app.page.locator("#running")).to_contain_text("Working")
+    assert client.post("/api/workshop/merge", json={"markers": [2, 2, 4]}).status_code == 200
+    assert list(scratch.iterdir())
+    app.page.click("#cancel")
+    expect(app.prompt).to_contain_text("the work has stopped")
+    # The job's folder goes only once its process has ended, and the whole job takes minutes.
+    deadline = time.monotonic() + 5
+    while list(scratch.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not list(scratch.iterdir())
+    expect(app.control("cluster.0")).to_have_value("site")
+
+
+def test_a_long_table_on_a_phone(visit):
+    app = Analysis(visit("analyze", viewport={"width": 360, "height": 700}))
+    page = app.page
     page.click('[data-example="mosquitoes.csv"]')
-    page.select_option("#file-by", "site")
-    page.fill("#file-sensitivity", "95")
-    page.press("#file-sensitivity", "Tab")
-    expect(page.locator("#file-sensitivity + .error")).to_contain_text("write 0.95")
-    expect(page.locator(TABLE)).to_be_hidden()
-    page.fill("#file-sensitivity", "0.95")
-    page.press("#file-sensitivity", "Tab")
-    expect(page.locator(f"{TABLE} tbody tr")).to_have_count(4)
+    expect(app.sentence).to_be_in_viewport()
+    app.choose({"by.0": "site", "by.1": "date:epiweek", "per": "1000"})
+    app.confirm()
+    expect(page.locator("#results-heading")).to_be_in_viewport()
+    expect(app.table.locator("tbody tr:visible")).to_have_count(25)
+    page.locator("#main-result").get_by_role("button", name="25 of 48 rows").click()
+    expect(app.table.locator("tbody tr:visible")).to_have_count(48)
+    overflows = (
+        "(node) => node.scrollWidth > node.clientWidth || node.scrollHeight > node.clientHeight"
+    )
+    assert not page.locator("#main-result .grid").first.evaluate(overflows)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_the_table_sorts_by_number(page):
-    page.click('[data-example="tubes.csv"]')
+def test_hostile_labels_stay_text_and_the_table_sorts(app, tmp_path):
+    page = app.page
+    page.unroute(CHECKS)
+    with (tmp_path / "i&amp;.csv").open("w", newline="") as file:
+        rows = ([label, size, result] for size, label in enumerate(HOSTILE, 8) for result in (0, 1))
+        csv.writer(file).writerows([["<b>group", "size", "result"], *rows])
+    app.upload(tmp_path / "i&amp;.csv")
+    app.choose({"by.0": "<b>group"})
+    app.confirm()
     for _ in range(2):
-        page.locator(TABLE).get_by_role("button", name="rate").click()
-    expect(page.locator(f"{TABLE} td:first-child")).to_have_text(["outfall", "river", "well"])
-
-
-def test_chicago_needs_only_its_week_chosen(page):
-    page.set_input_files("#file", shared("data/chicago.csv"))
-    page.select_option("#file-by-2", "Date:epiweek")
-    expect(page.locator(f"{TABLE} tbody tr")).to_have_count(271)
-
-
-def test_a_typed_series(page):
-    page.click('[data-tab="series"]')
-    for box, positives in zip(page.locator('#series [name="positives"]').all(), "220", strict=True):
-        box.fill(positives)
-    page.get_by_role("button", name="Estimate").click()
-    expect(page.locator(TABLE)).to_contain_text("21.066.17 to 54.28")
-
-
-def test_the_design_questions(page):
-    page.click('[data-tab="design"]')
-    page.fill("#design-pools", "10")
-    answers = {
-        "size": "10 pools of 33",
-        "detect": "30 pools of 10",
-        "precision": "160 pools",
-        "power": "the power is",
-        "evaluate": "RMSE",
-    }
-    for question, words in answers.items():
-        page.select_option("#design-question", question)
-        page.get_by_role("button", name="Answer").click()
-        expect(page.locator("#design-answer .title")).to_contain_text(words)
-
-
-def test_a_plate_sheet_gets_its_dilution_and_its_rule(page, write):
-    text = "Dilution,Volume (mL),Count\n0.1,0.5,TNTC\n0.001,0.5,100\n"
-    page.set_input_files("#file", write(text))
-    expect(page.locator(TABLE)).to_contain_text("200,000")
-    expect(page.locator("#file-detail")).to_have_value("250")
+        app.table.get_by_role("button", name="rate").click()
+    expect(app.table.locator("td:first-child")).to_have_text(HOSTILE)
+    expect(page.locator("#more-results")).to_contain_text("Does the model hold?")
+    assert page.locator("main script, .grid td *, th b").count() == 0
+    assert serious_violations(page) == []
+    name, report = app.download("html")
+    assert name == "i&amp;-report.html"
+    assert b"&lt;img src=x" in report
+    assert b"<script" not in report

@@ -1,6 +1,5 @@
 import json
 import socket
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -21,7 +20,6 @@ GOOD = {
     },
     "workshop/people": {"sizes": [20], "share": "0.2"},
     "workshop/sandbox": {"routes": {"0": "A", "1": "B"}, "pools": 9, "rate": "1/2", "seed": 1},
-    "design": {"question": "detect", "rate": "0.01", "size": "10"},
 }
 ODD = [
     None,
@@ -37,13 +35,6 @@ ODD = [
     {"": {}},
     {"a": "A", "bb": "B"},
 ]
-
-
-def upload(client, part, content=None, **choices):
-    files = {} if content is None else {"file": ("pools.csv", content)}
-    return client.post(
-        f"/api/analyze/{part}", files={**files, "choices": (None, json.dumps(choices))}
-    )
 
 
 @pytest.mark.parametrize("path", GOOD)
@@ -67,62 +58,16 @@ def test_other_hosts_and_origins_are_refused(client):
         {"origin": "null"},
         {"sec-fetch-site": "cross-site"},
     ):
-        assert client.post("/api/design", json=GOOD["design"], headers=headers).status_code == 403
-
-
-def test_a_request_names_no_path_formula_or_code(client):
-    content = b"size,result\n5,1\n"
-    assert upload(client, "table", content).status_code == 200
-    for choices in (
-        {"rule": str(EXAMPLES / "dilution.toml")},
-        {"formula": "~ 1"},
-        {"output": "a.csv"},
-        {"file": "a.csv"},
-    ):
-        assert upload(client, "table", content, **choices).status_code == 422
-    assert (
-        client.post(
-            "/api/analyze/table", data={"file": str(EXAMPLES / "mosquitoes.csv")}
-        ).status_code
-        == 422
-    )
-    assert (
-        client.post(
-            "/api/design", json=GOOD["design"] | {"rule": str(EXAMPLES / "dilution.toml")}
-        ).status_code
-        == 422
-    )
-    assert (
-        client.post(
-            "/api/analyze/table",
-            content=b"x",
-            headers={"content-type": "multipart/form-data; boundary=b"},
-        ).status_code
-        // 100
-        == 4
-    )
+        assert client.post("/api/tasks", json={}, headers=headers).status_code == 403
 
 
 def test_an_upload_past_the_limit_is_refused_unread(client):
     with socket.create_connection((client.base_url.host, client.base_url.port)) as line:
         line.sendall(
-            "POST /api/analyze/table HTTP/1.1\r\nHost: localhost\r\nContent-Length: "
+            "POST /api/analyze/review HTTP/1.1\r\nHost: localhost\r\nContent-Length: "
             f"{2 * limits.UPLOAD_BYTES}\r\n\r\n".encode()
         )
         assert line.recv(100).startswith(b"HTTP/1.1 413")
-    assert f'<span id="limit">{limits.UPLOAD_BYTES // 10**6}</span>' in client.get("/analyze").text
-
-
-def test_a_long_job_blocks_no_other_request(client):
-    rows = "g,size,result\n" + "".join(f"{g},{s},{s % 2}\n" for g in range(250) for s in (3, 8, 21))
-    with ThreadPoolExecutor() as pool:
-        slow, answered = pool.submit(upload, client, "table", rows, by=["g"], interval="exact"), 0
-        while not slow.done():
-            answered += client.post("/api/workshop/merge", json=GOOD["workshop/merge"]).json() == {
-                "markers": [2, 6]
-            }
-    assert slow.result().status_code == 200
-    assert answered > 10
 
 
 def test_a_port_in_use(run, client):

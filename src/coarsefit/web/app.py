@@ -36,7 +36,6 @@ def create_app() -> Starlette:
         "workshop/answer": feedback.judge_answer,
         "workshop/people": people.curves,
         "workshop/sandbox": sandbox.simulate,
-        "design": analyze.answer_design,
     }
     return Starlette(
         routes=[
@@ -52,6 +51,7 @@ def create_app() -> Starlette:
                 Route(f"/api/{path}", json_endpoint(answer), methods=["POST"])
                 for path, answer in questions.items()
             ),
+            Route("/api/tasks", analyze.tasks, methods=["POST"]),
             Route("/api/analyze/{part}", analyze.analyze, methods=["POST"]),
             Mount("/static", StaticFiles(directory=_STATIC)),
         ],
@@ -66,17 +66,5 @@ def _page(path: str, name: str) -> Route:
 
 def _bad_input(_: Request, error: Exception) -> Response:
     assert isinstance(error, InputError)
-    meanings = [value.rpartition("=")[2] for option, value in error.remedies if option == "means"]
-    fields = {
-        "error": worded(error.message),
-        "option": error.option,
-        "word": error.value if meanings else None,
-        "choices": meanings or None,
-    }
-    return JSONResponse(
-        {
-            name: value.encode(errors="replace").decode() if isinstance(value, str) else value
-            for name, value in fields.items()
-        },
-        422,
-    )
+    text = worded(error.message).encode(errors="replace").decode()
+    return JSONResponse({"error": text, "option": error.option}, 422)

@@ -59,7 +59,7 @@ def _refusal(scope: Scope) -> tuple[int, str] | None:
         if int(length) > limits.UPLOAD_BYTES + _MESSAGE_BYTES:
             return (
                 413,
-                f"The file is past the page's limit of {limits.UPLOAD_BYTES // 10**6} MB. The "
+                f"The files are past the page's limit of {limits.UPLOAD_BYTES // 10**6} MB. The "
                 "command line has no such limit.",
             )
     elif int(length) > _MESSAGE_BYTES:

@@ -44,9 +44,9 @@ class Message:
             raise InputError(f"{name} must be a list of at most {most} entries.", option=name)
         return [_text(name, value) for value in values]
 
-    def mapping(self, name: str) -> Mapping[str, str]:
+    def mapping(self, name: str, most: int = 64) -> Mapping[str, str]:
         values = self._fields.get(name, {})
-        if not isinstance(values, dict) or len(values) > 64:
+        if not isinstance(values, dict) or len(values) > most:
             raise InputError(f"{name} must be a small JSON object.", option=name)
         return {_text(name, key): _text(name, value) for key, value in values.items()}
 
@@ -57,8 +57,9 @@ def _text(name: str, value: object) -> str:
     return text.encode(errors="replace").decode()
 
 
-def json_reply(content: object) -> Response:
-    return Response(json.dumps(plain(content), allow_nan=False), media_type="application/json")
+def json_reply(content: object, status: int = 200) -> Response:
+    text = json.dumps(plain(content), allow_nan=False)
+    return Response(text, status, media_type="application/json")
 
 
 def json_endpoint(answer: Callable[[Message], Any]) -> Callable[[Request], Awaitable[Response]]:
@@ -70,6 +71,12 @@ def json_endpoint(answer: Callable[[Message], Any]) -> Callable[[Request], Await
         return await work_apart(request, lambda: json_reply(answer(message)))
 
     return endpoint
+
+
+async def disconnection(request: Request) -> None:
+    """Wait until the page no longer wants the answer."""
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 async def work_apart(request: Request, work: Callable[[], Response]) -> Response:
@@ -89,8 +96,7 @@ async def work_apart(request: Request, work: Callable[[], Response]) -> Response
 
     async def watch() -> None:
         try:
-            while (await request.receive())["type"] != "http.disconnect":
-                pass
+            await disconnection(request)
         finally:
             abandoned.set()
 

@@ -1,10 +1,11 @@
 """Serving the app on this machine alone."""
 
 import errno
+import gc
+import os
 import socket
 import threading
 import webbrowser
-from importlib import import_module
 from typing import Annotated
 
 import uvicorn
@@ -38,8 +39,9 @@ def serve(
         ) from None
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
     print(f"coarsefit is at {address} (Ctrl-C stops it)", flush=True)
-    # The first plot would otherwise wait for matplotlib to load.
-    threading.Thread(target=import_module, args=("coarsefit.plots.estimates",), daemon=True).start()
+    # The processes that do the jobs must not import from the folder that this was started in.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    gc.freeze()  # So that the collection after each reading has little to look through.
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     with listener:

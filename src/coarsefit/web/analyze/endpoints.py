@@ -1,148 +1,81 @@
-"""Each request brings its file and its choices. None can name a path, a formula or code."""
+"""Each request brings its files and its choices, and the server keeps neither."""
 
-import io
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+import asyncio
+import gc
+import tempfile
+from importlib import import_module
 from typing import Any
 
-from starlette.datastructures import UploadFile
+from anyio import to_process
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from coarsefit.errors import InputError, require_choice
-from coarsefit.jobs import report
-from coarsefit.jobs.design import QUESTIONS, design
-from coarsefit.jobs.fit import Fits, fit
-from coarsefit.jobs.results import Results
-from coarsefit.options import NumberOrColumn, declared
-from coarsefit.tables.commands import command_line
-from coarsefit.tables.rule_files import named_rule
-from coarsefit.views import notes
-from coarsefit.web.analyze.preview import preview
-from coarsefit.web.messages import Message, json_reply, work_apart
-
-VALUES = tuple(name for name, option in declared(fit).items() if option.takes == "value")
-_READING = ("sheet", "encoding", "decimal", "dates", "totals", "last_line")
-_TEXTS = (
-    *_READING,
-    "report",
-    "rule",
-    "sensitivity",
-    "specificity",
-    "per",
-    "level",
-    "like",
-    "interval",
-    "estimator",
-)
-_LISTS = ("by", "where", "means")
-_DESIGN = (
-    "rate",
-    "size",
-    "amount",
-    "pools",
-    "max_size",
-    "width",
-    "threshold",
-    "power",
-    "probability",
-    "rule",
-    "sensitivity",
-    "specificity",
-)
-_NEEDED = {"evaluate": ("rate", "pools"), "power": ("rate", "threshold")}
-_ROWS_ON_THE_PAGE = 5_000
+from coarsefit import limits
+from coarsefit.web.analyze import running
+from coarsefit.web.analyze.review import review
+from coarsefit.web.analyze.submission import Submission, receive
+from coarsefit.web.analyze.tasks import TASKS
+from coarsefit.web.messages import disconnection, json_reply, work_apart
 
 
-class Upload(io.BytesIO):
-    def __init__(self, content: bytes, name: str) -> None:
-        super().__init__(content)
-        self.name = self.upload_name = name
+async def tasks(_: Request) -> Response:
+    """What the page needs first. Meanwhile a process gets ready for its first job."""
+    reply = json_reply({"tasks": TASKS, "upload_bytes": limits.UPLOAD_BYTES})
+    reply.background = BackgroundTask(_prepare_a_process)
+    return reply
+
+
+async def _prepare_a_process() -> None:
+    await to_process.run_sync(_load_libraries, cancellable=True)
+
+
+def _load_libraries() -> None:
+    for module in ("jobs.fit", "plots.estimates"):
+        import_module(f"coarsefit.{module}")
 
 
 async def analyze(request: Request) -> Response:
     part = request.path_params["part"]
-    if part != "preview" and part not in _PARTS:
+    if part != "review" and part not in running.PARTS:
         raise HTTPException(404)
     try:
-        async with request.form(max_files=1, max_fields=4) as form:
-            file, choices = form.get("file"), form.get("choices", "{}")
-            upload = (
-                Upload(await file.read(), file.filename or "upload")
-                if isinstance(file, UploadFile)
-                else None
-            )
+        sent = await receive(request)
     except ClientDisconnect:
         return Response(status_code=400)
-    if (
-        isinstance(file, str)
-        or not isinstance(choices, str)
-        or (part == "preview" and upload is None)
-    ):
-        raise InputError("Send the file itself, and the choices as JSON.", option="file")
-    options = _options(Message(choices))
-    if part == "preview" and upload:
-        return await work_apart(request, lambda: json_reply(preview(upload, options)))
-    return await work_apart(request, lambda: _PARTS[part](fit(upload, **options).as_table()))
+    if part == "review":
+        return await work_apart(request, lambda: _reviewed(sent))
+    return await _in_a_process(request, part, sent)
 
 
-def answer_design(message: Message) -> dict[str, Any]:
-    message.only(("question", *_DESIGN))
-    question = message.text("question")
-    require_choice("question", question, QUESTIONS)
-    for name in _NEEDED.get(question, ("rate",)):
-        if name not in message:
-            raise InputError("This question needs a value here.", option=name)
-    answer = design(question, **_texts(message, _DESIGN))
-    return {"html": answer.view().html(), "command": command_line(answer.table), **_plot(answer)}
+def _reviewed(sent: Submission) -> Response:
+    try:
+        return json_reply(review(sent))
+    finally:
+        gc.collect()  # A table's temporary copy goes when the table does, and that must be now.
 
 
-def _texts(message: Message, names: tuple[str, ...]) -> dict[str, Any]:
-    texts = {name: message.text(name) for name in names if name in message}
-    if "rule" in texts:
-        named_rule(texts["rule"])  # Only a name passes, so no file is ever opened for it.
-    return texts
+async def _in_a_process(request: Request, part: str, sent: Submission) -> Response:
+    """One step of a job may take minutes, and only a process can be stopped in the middle of it."""
+    with tempfile.TemporaryDirectory(prefix="coarsefit-") as scratch:
+        work = asyncio.create_task(to_process.run_sync(_run, scratch, part, sent, cancellable=True))
+        left = asyncio.create_task(disconnection(request))
+        try:
+            await asyncio.wait([work, left], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            left.cancel()
+            work.cancel()
+            await asyncio.wait([work])
+    if work.cancelled():
+        return Response(status_code=400, background=BackgroundTask(_prepare_a_process))
+    answer = work.result()
+    if isinstance(answer, bytes):
+        return Response(answer, media_type="application/octet-stream")
+    return json_reply(answer, 422 if "prompt" in answer else 200)
 
 
-def _options(message: Message) -> dict[str, Any]:
-    message.only((*VALUES, *_TEXTS, *_LISTS))
-    either = {name: NumberOrColumn(text) for name, text in _texts(message, VALUES).items()}
-    return (
-        either
-        | {name: message.texts(name) for name in _LISTS if name in message}
-        | _texts(message, _TEXTS)
-    )
-
-
-def _table(fits: Fits) -> Response:
-    view = fits[:_ROWS_ON_THE_PAGE].view()
-    if len(fits) > _ROWS_ON_THE_PAGE:
-        cut = (
-            f"These are the first {_ROWS_ON_THE_PAGE:,} of {len(fits):,} groups. A download has "
-            "them all."
-        )
-        view = replace(view, blocks=[cut, *view.blocks])
-    account = [*([] if fits.skipped else ["No rows were skipped."]), *notes.account(fits.table)]
-    return json_reply(
-        {"html": view.html(), "command": command_line(fits.table), "account": account}
-    )
-
-
-def _plot(results: Results[Any]) -> dict[str, str]:
-    return {"image": results.images()[0]}
-
-
-def _download(suffix: str, fits: Fits) -> Response:
-    headers = {"content-disposition": f'attachment; filename="coarsefit{suffix}"'}
-    return Response(fits.to_bytes(suffix), media_type="application/octet-stream", headers=headers)
-
-
-_PARTS: Mapping[str, Callable[[Fits], Response]] = {
-    "table": _table,
-    "plot": lambda fits: json_reply(_plot(fits)),
-    "audit": lambda fits: json_reply({"html": report.audit_view(fits).html()}),
-    "checks": lambda fits: json_reply({"html": report.checks_view(fits).html()}),
-    **{suffix: partial(_download, f".{suffix}") for suffix in ("csv", "xlsx", "html")},
-}
+def _run(scratch: str, part: str, sent: Submission) -> dict[str, Any] | bytes:
+    # A process that is killed removes nothing, so its copies go where the server will.
+    tempfile.tempdir = scratch
+    return running.run(part, sent)

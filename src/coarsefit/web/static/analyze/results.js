@@ -1,98 +1,102 @@
-// The results of a fit, and errors beside the fields that cause them.
+// Running a confirmed job, and showing what it gave.
 import { $, $$, Channel, element } from "../page.js";
 
-export function clearErrors(form) {
-  $$("[data-error]", form).forEach((node) => node.replaceChildren());
-  $$("[aria-invalid]", form).forEach((node) => node.removeAttribute("aria-invalid"));
+const QUIET_MILLISECONDS = 400;
+const FIRST_ROWS = 25;
+const jobs = new Channel();
+const downloads = new Channel();
+const running = new Map(); // For each channel at work: what it does, and since when.
+
+/** The reply, while a bar shows the time and offers to cancel. It is null if it was overtaken. */
+export async function whileRunning(doing, channel, asked) {
+  const work = { doing, since: Date.now(), cancelled: false };
+  running.set(channel, work);
+  const reply = await asked;
+  if (running.get(channel) === work) running.delete(channel);
+  drawRunning();
+  return work.cancelled ? { error: "You cancelled that, and the work has stopped." } : reply;
 }
 
-/** Put a reply's message beside its field, or else in the form's general place. */
-export function showError(form, { error, option }) {
-  const own = $(`[data-error~="${CSS.escape((option ?? "file").replace("-", "_"))}"]`, form);
-  const place = own && !own.closest("[hidden]:not(details)") ? own : $('[data-error~="file"]', form);
-  place.textContent = error;
-  place.closest(".field")?.querySelector("input:not([hidden]), select").setAttribute("aria-invalid", true);
-  const details = place.closest("details");
-  if (details) Object.assign(details, { open: true, hidden: false });
-  place.scrollIntoView({ block: "nearest" });
-  return place;
+function drawRunning() {
+  const work = [...running.values()].findLast(({ since }) => Date.now() - since > QUIET_MILLISECONDS);
+  $("#running").hidden = !work;
+  if (!work) return;
+  if ($("#doing").textContent !== `${work.doing}…`) $("#doing").textContent = `${work.doing}…`;
+  $("#seconds").textContent = `${Math.floor((Date.now() - work.since) / 1000)} s`;
 }
 
-export function request(file, choices) {
-  const content = new FormData();
-  if (file) content.append("file", file);
-  content.append("choices", JSON.stringify(choices));
-  return content;
+setInterval(drawRunning, 200);
+$("#cancel").addEventListener("click", () => running.forEach((work, channel) => {
+  work.cancelled = true;
+  channel.drop(); // The server stops the work when its request is dropped.
+}));
+
+export function hideResults() {
+  jobs.drop();
+  $("#results").hidden = true;
 }
 
-export class Results {
-  #channels = Object.fromEntries(["table", "plot", "audit", "checks"].map((part) => [part, new Channel()]));
-  #content = null;
+/** The main results come first, and the slower parts follow. Gives the reply if it is a refusal. */
+export async function showResults(content, name) {
+  hideResults();
+  const reply = await whileRunning("Working", jobs, jobs.ask("analyze/results", content));
+  if (!reply?.sections) return reply;
+  $("#main-result").replaceChildren(...reply.sections.map(drawSection));
+  $("#more-results").replaceChildren();
+  $("#download-error").textContent = "";
+  $("#downloads").replaceChildren(...Object.entries(reply.downloads).map(([suffix, label]) =>
+    element("button", { type: "button", "data-download": suffix, onclick: () => download(content, name, suffix) }, label)));
+  $("#command").textContent = reply.command;
+  $("#command-card").hidden = !reply.command;
+  $("#results").hidden = false;
+  $("#results-heading").focus({ preventScroll: true });
+  $("#results").scrollIntoView();
+  if (reply.has_report) showReport(content);
+  return null;
+}
 
-  constructor(box) {
-    this.box = box;
-    box.append($("#results").content.cloneNode(true));
-    $$("[data-download]", box).forEach((button) => button.addEventListener("click", () => this.#download(button)));
-  }
+async function showReport(content) {
+  const reply = await whileRunning("Checking the model", jobs, jobs.ask("analyze/report", content));
+  if (!reply) return;
+  const parts = reply.sections?.map(drawSection) ?? [element("p", {}, `The checks are missing. ${failureOf(reply)}`)];
+  $("#more-results").replaceChildren(...parts.map((part) => element("div", { class: "card" }, part)));
+}
 
-  /** Results that no longer match the choices are never left in view. */
-  hide() {
-    Object.values(this.#channels).forEach((channel) => channel.drop());
-    this.box.hidden = true;
-  }
+const failureOf = (reply) => reply.error ?? reply.prompt?.text ?? "";
 
-  /** Fit and show. The table comes first, and the slower parts follow. Gives the reply on error. */
-  async show(content) {
-    Object.values(this.#channels).forEach((channel) => channel.drop());
-    this.#content = content;
-    this.box.setAttribute("aria-busy", true);
-    const reply = await this.#channels.table.ask("analyze/table", content);
-    if (!reply) return null;
-    this.box.setAttribute("aria-busy", false);
-    this.box.hidden = Boolean(reply.error);
-    if (reply.error) return reply;
-    this.#fill("table", reply);
-    this.#part("download").textContent = "";
-    this.#part("command").textContent = reply.command;
-    this.#part("account").replaceChildren(...reply.account.map((line) => element("p", {}, line)));
-    this.#follow(content);
-    return null;
-  }
+function drawSection({ heading, html, images }) {
+  const body = element("div");
+  body.innerHTML = html; // The server has escaped every cell.
+  $$(".grid", body).forEach((grid) => fitTable(grid, heading || "Results"));
+  const plots = images.map((src) => element("img", { src, alt: "A plot of the figures above" }));
+  return element("div", {}, heading ? element("h2", {}, heading) : "", body, ...plots);
+}
 
-  async #follow(content) {
-    const parts = ["plot", "audit", "checks"];
-    parts.forEach((part) => this.#part(part).replaceChildren(element("p", { class: "quiet" }, "Working…")));
-    for (const part of parts) {
-      const reply = await this.#channels[part].ask(`analyze/${part}`, content);
-      if (!reply) return;
-      this.#fill(part, reply);
-    }
-  }
+async function download(content, name, suffix) {
+  const reply = await whileRunning("Making the file", downloads, downloads.ask(`analyze/${suffix}`, content, (response) => response.blob()));
+  $("#download-error").textContent = reply ? failureOf(reply) : "";
+  if (!(reply instanceof Blob)) return;
+  const address = URL.createObjectURL(reply);
+  element("a", { href: address, download: `${name}-${{ html: "report", toml: "recipe" }[suffix] ?? "results"}.${suffix}` }).click();
+  setTimeout(() => URL.revokeObjectURL(address), 60_000);
+}
 
-  #part(name) {
-    return $(`[data-part="${name}"]`, this.box);
-  }
-
-  #fill(name, { html, image, error }) {
-    const part = this.#part(name);
-    if (error) part.replaceChildren(element("p", { class: "error" }, error));
-    else if (image) part.replaceChildren(element("img", { src: image, alt: "The estimates of the table, with their intervals" }));
-    else part.innerHTML = html; // The server has escaped every cell.
-    $$("table", part).filter((table) => table.tBodies[0].rows.length > 1).forEach(makeSortable);
-  }
-
-  async #download(button) {
-    const suffix = button.dataset.download;
-    const name = this.#content.get("file")?.name.replace(/\.[^.]*$/, "") ?? "series";
-    button.disabled = true;
-    const reply = await new Channel().ask(`analyze/${suffix}`, this.#content, (response) => response.blob());
-    button.disabled = false;
-    this.#part("download").textContent = reply.error ?? "";
-    if (reply.error) return;
-    const address = URL.createObjectURL(reply);
-    element("a", { href: address, download: `${name}-${suffix === "html" ? "report" : "rates"}.${suffix}` }).click();
-    setTimeout(() => URL.revokeObjectURL(address), 60_000);
-  }
+/** A long table says how many rows it has. On a phone, each cell carries its own heading. */
+function fitTable(grid, label) {
+  const table = $("table", grid);
+  const rows = [...table.tBodies[0].rows];
+  const headings = $$("th", table).map((heading) => heading.textContent);
+  rows.forEach((row) => [...row.cells].forEach((cell, i) => (cell.dataset.heading = headings[i])));
+  Object.assign(grid, { tabIndex: 0, role: "group", ariaLabel: label });
+  if (rows.length > 1) makeSortable(table);
+  if (rows.length <= FIRST_ROWS) return;
+  const more = element("button", { type: "button" }, `These are ${FIRST_ROWS} of ${rows.length.toLocaleString("en")} rows. Show them all`);
+  more.addEventListener("click", () => {
+    grid.classList.remove("cut");
+    more.remove();
+  });
+  grid.classList.add("cut");
+  grid.after(more);
 }
 
 function makeSortable(table) {

@@ -1,0 +1,139 @@
+"""Questions and refusals in the form's own words, with each way out as a button."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from coarsefit.errors import InputError, quoted, worded
+from coarsefit.web.analyze.fields.base import Entry, Field, Missing
+from coarsefit.web.analyze.fields.choices import Menu
+from coarsefit.web.analyze.fields.columns import Column
+from coarsefit.web.analyze.fields.series import Series
+from coarsefit.web.analyze.form import Form
+from coarsefit.web.analyze.submission import DATA
+from coarsefit.web.analyze.tasks import MEASURES
+
+
+class Answer(NamedTuple):
+    label: str
+    values: Mapping[str, str] = {}  # What it puts in the controls.
+    focus: str = ""  # The field that it leads to.
+    opens: Mapping[str, Any] | None = None  # Another job, with its own choices and files.
+
+
+class Prompt(NamedTuple):
+    text: str
+    field: str = ""
+    answers: Sequence[Answer] = ()
+    detail: str = ""
+    is_error: bool = False
+    control: str = ""  # The one at fault, where the field has many.
+
+
+def refusal(error: InputError, form: Form) -> Prompt:
+    field = form.field_of(error.option)
+    if isinstance(field, Series) and (error.row or not field.of_columns):
+        return _about_series(error, field, form)
+    if isinstance(error, Missing):
+        text = in_page_words(error.message, form)
+        return Prompt(text, field.name if field else "", _ways_to_fields(error, (), form))
+    answers = remedies(error.message, form)
+    if error.option == "means" and any(option == "means" for option, _ in error.remedies):
+        return _about_a_word(error, answers, form)
+    if error.column and error.value is not None and "--where" in error.message:
+        left_out = f"{error.column}!={error.value}"
+        which = f"is {quoted(error.value)}" if error.value else "is blank"
+        answers += filter(
+            None, [_setting(form, "where", left_out, f"Leave out rows where it {which}")]
+        )
+    if isinstance(field, Column) and field.entries():
+        answers.append(Answer(f"Choose another column for “{field.option.label}”", {}, field.name))
+    if field and field.entries() and not field.option.required and not isinstance(field, Menu):
+        answers.append(Answer(f"Clear “{field.option.label}”", _emptied(field)))
+    answers += _ways_to_fields(error, answers, form)
+    return Prompt(
+        in_page_words(error.message, form),
+        field.name if field else DATA if error.option == DATA else "",
+        answers,
+        is_error=True,
+    )
+
+
+def in_page_words(message: str, form: Form) -> str:
+    text = worded(message, form.spelling).replace(" a Parquet file,", "")
+    return re.sub(r"\badd “", "choose “", re.sub(r"\bAdd “", "Choose “", text))
+
+
+def remedies(message: str, form: Form) -> list[Answer]:
+    offered = dict.fromkeys(InputError(message).remedies)
+    answers = (
+        _setting(form, option, value)
+        for option, value in offered
+        if not re.search(r"\b(COL|COLUMN|FILE|REPORT|X)$", value)
+    )
+    return [answer for answer in answers if answer]
+
+
+def _setting(form: Form, option: str, value: str, label: str = "") -> Answer | None:
+    """None if the form has no such field. Another measure takes the place of the chosen one."""
+    measure = {"measure": option} if option in MEASURES else {}
+    field = Form(replace(form.sent, values={**form.sent.values, **measure})).fields.get(option)
+    if not field:
+        return None
+    if option == "means":
+        meaning = value.rpartition("=")[2]
+        label = "Skip those rows" if meaning == "skip" else f"It means {meaning}"
+    parts = field.parts("" if value == str(field.option.default) else value)
+    label = label or form.spelling(option, value).strip("“”")
+    return Answer(label, measure | Entry(field.spare().name, *parts).values)
+
+
+def _emptied(field: Field) -> dict[str, str]:
+    return {name: "" for entry in field.entries() for name in entry.names}
+
+
+def _ways_to_fields(error: InputError, answers: Sequence[Answer], form: Form) -> list[Answer]:
+    """A button for each field that the message names, and that no other button deals with."""
+    named = [error.option]
+
+    def note(option: str, value: str | None) -> str:
+        named.append(option)
+        return ""
+
+    worded(error.message, note)
+    set_by_others = {name.partition(".")[0] for each in answers for name in each.values}
+    dealt_with = set_by_others | {each.focus for each in answers}
+    fields = {field.name: field for field in map(form.field_of, named) if field}
+    return [
+        Answer(f"Go to “{field.option.label}”", {}, name)
+        for name, field in fields.items()
+        if name not in dealt_with
+    ]
+
+
+def _about_a_word(error: InputError, answers: Sequence[Answer], form: Form) -> Prompt:
+    word = quoted(error.value) if error.value else "a blank"
+    others = [Answer("Choose another result column", {}, "report")] * ("report" in form.fields)
+    if not any(each.label.startswith("It means") for each in answers):
+        others += [Answer("Type its meaning", {}, "means"), Answer("Change the kind", {}, "rule")]
+    cause = re.sub(r" Say what it means with (`[^`]*`(, | or )?)+\.", "", error.message)
+    cause = re.sub(r"a report of the rule alarm, which gives [^.]*", "a known result", cause)
+    return Prompt(f"What does {word} mean?", "", [*answers, *others], in_page_words(cause, form))
+
+
+def _about_series(error: InputError, field: Series, form: Form) -> Prompt:
+    """The library counts entries, and the form counts rows, of which some may be empty."""
+    message = error.message
+    row = error.row
+    if row and message.startswith("Entry"):
+        row = field.row_of(field.entries()[row - 1])
+        message = re.sub(r"^Entry \d+( of)?", lambda m: f"Row {row}{',' * bool(m[1])}", message)
+    elif field.of_columns and error.column:
+        row = None  # It is a row of the file.
+    control = ""
+    if row and error.option and error.option in field.listed:
+        control = Entry(f"{field.name}.{row - 1}").names[list(field.listed).index(error.option)]
+    message = re.sub(r", or leave the row out with --where", "", message)
+    is_error = not isinstance(error, Missing)
+    return Prompt(in_page_words(message, form), field.name, is_error=is_error, control=control)

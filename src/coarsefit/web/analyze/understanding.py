@@ -1,0 +1,64 @@
+"""What the chosen columns come to, in a sentence that holds no rate."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from coarsefit.errors import flag
+from coarsefit.model.groups import Groups
+from coarsefit.model.hidden import BINOMIAL
+from coarsefit.model.reports import Recorded
+from coarsefit.options import declared
+from coarsefit.tables.reading import read
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import notes
+from coarsefit.views.numbers import count, short
+
+_MOST_REPORTS = 4
+
+
+def understand(data: Any, options: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """The sentence, and the account of skipped rows, whose options are yet to be worded."""
+    reports = read(data, **{name: options[name] for name in declared(read) if name in options})
+    account = notes.account(ResultTable({}, Groups(), {}, reports.origin), _as_written)
+    return _sentence(reports, options), account or ["No rows were skipped."] * bool(data)
+
+
+def _as_written(option: str, value: str | None) -> str:
+    return flag(option) if value is None else f"`{flag(option)} {value}`"
+
+
+def _sentence(reports: Recorded, options: Mapping[str, Any]) -> str:
+    """Such as: 200 pools of 1 to 50 mosquitoes, 6,000 in all; 41 positive."""
+    cells = reports.cells
+    noun = options.get("pool_name") or reports.origin.nouns.get("pools", "pools")
+    pools = "1 pool" if (reports.pools, noun) == (1, "pools") else f"{count(reports.pools)} {noun}"
+    ends = dict.fromkeys((cells.size.min(), cells.size.max()))
+    span = " to ".join(short(end, 6) for end in ends)
+    total = short(cells.total(cells.size).sum(), 6)
+    if cells.hidden is BINOMIAL:
+        measured = f"of {span} {_trials(reports, options)}"
+    else:
+        measured = f"with {'an amount' if len(ends) == 1 else 'amounts'} of {span}"
+    groups = f" They fall into {reports.groups.count:,} groups." * (reports.groups.count > 1)
+    return f"{pools} {measured}, {total} in all; {_outcomes(reports)}.{groups}"
+
+
+def _trials(reports: Recorded, options: Mapping[str, Any]) -> str:
+    headings = " ".join(str(options.get(name, "")) for name in ("size", "total_size")).lower()
+    usual = "mosquitoes" if "mosq" in headings else "individuals"
+    return str(options.get("trial_name") or reports.origin.nouns.get("trials", usual))
+
+
+def _outcomes(reports: Recorded) -> str:
+    cells, rule = reports.cells, reports.rule
+    if rule.positives:
+        return f"{count(cells.positives().sum())} positive"
+    codes = np.unique(cells.code).tolist()
+    if len(codes) > _MOST_REPORTS:
+        return f"results from {rule.report(codes[0])} to {rule.report(codes[-1])}"
+    return ", ".join(
+        f"{count(cells.pools[cells.code == code].sum())} with the result {rule.report(code)}"
+        for code in codes
+    )
