@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from coarsefit.arrays import Ints
-from coarsefit.errors import InputError, flag, listed, quoted
-from coarsefit.model import validity
+from coarsefit.errors import InputError, flag, quoted
 from coarsefit.model.hidden import Hidden
 from coarsefit.model.reports import Origin
 from coarsefit.model.rule import Rule, fold
@@ -18,12 +17,13 @@ from coarsefit.tables.commands import storable
 from coarsefit.tables.exports import Recognised
 from coarsefit.tables.readings import CutOff
 from coarsefit.tables.repeated_pools import count_once
-from coarsefit.tables.roles import MEASURES, ROLES, Roles, find_roles, has_arrays, named_columns
+from coarsefit.tables.roles import ROLES, Roles, has_arrays, named_columns
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.rule_files import choose_rule
 from coarsefit.tables.scans.headers import matches
 from coarsefit.tables.scans.scan import BLOCK, Field
 from coarsefit.tables.scans.typed import Typed, is_array, typed_source, with_arrays
+from coarsefit.tables.shapes import Shape, find_shape, refuse_clashes, usual_headings
 from coarsefit.tables.source import source_of
 from coarsefit.tables.table import OpenTable, open_table
 
@@ -37,22 +37,6 @@ _EASILY_OVERLOOKED = (
     ),
     ("dilution", ("dilution",), "amount", "The amounts were read as undiluted"),
 )
-_CLASHES = {
-    "positives": ("report", "freq", "positive_if"),
-    "pools": ("negatives",),
-    "total_size": ("size", "amount", "total_amount"),
-    "total_amount": ("size", "amount"),
-    "retest": MEASURES,
-}
-# An option needs one of some others.
-_NEEDS = {
-    "pools": ("positives",),
-    "negatives": ("positives",),
-    "retest": ("pool_id",),
-    "retest_sensitivity": ("retest",),
-    "retest_specificity": ("retest",),
-    "dilution_as": ("dilution",),
-}
 
 
 @dataclass(frozen=True)
@@ -63,12 +47,19 @@ class Layout:
     options: Mapping[str, Any]
     paths: tuple[str, ...] | None  # What a command would name as its files.
     rule: Rule
-    hidden: Hidden
-    series: Sequence[Roles]  # One for each column of outcomes.
-    has_members: bool  # Whether each row is one member of a pool.
-    export: Recognised | None
-    nouns: Mapping[str, str]
-    remarks: Sequence[str]
+    shape: Shape
+
+    @property
+    def hidden(self) -> Hidden:
+        return self.shape.hidden
+
+    @property
+    def series(self) -> Sequence[Roles]:
+        return self.shape.series
+
+    @property
+    def export(self) -> Recognised | None:
+        return self.shape.export
 
     @property
     def roles(self) -> Roles:
@@ -119,11 +110,11 @@ class Layout:
         """The tally of every column that is in use, in which no pool stands twice."""
         further = [each for each in more if isinstance(each, Field)]
         rows = self._tally(further, merge, ordered)
-        rows.remarks[:0] = self.remarks
+        rows.remarks[:0] = self.shape.remarks
         used = [*self.by.values(), *(field for field in further if field.option != "keep")]
         if self.export:
             self.export.require_apart(rows, used)
-        if "pool_id" in self.roles and not self.has_members:
+        if "pool_id" in self.roles and not self.shape.has_members:
             self._count_once(rows, used)
         count = rows.count[rows.live].sum()
         if "tray" in self.options and not used and count > 1 and self.paths != ():
@@ -143,7 +134,7 @@ class Layout:
             tuple(dict.fromkeys(rows.remarks)),
             self.paths,
             self.table.inputs,
-            self.nouns,
+            self.shape.nouns,
             tuple(name for name, field in self.by.items() if field.column in targets),
         )
 
@@ -188,116 +179,32 @@ class Layout:
 def open_layout(data: object, asked: Mapping[str, Any], more: Sequence[str] = ()) -> Layout:
     """Open the data and find its columns. `more` names others that help to find the header."""
     rule = choose_rule(**asked)
-    tray = asked.get("tray")
-    options = {**asked, **(trays.tray_options(asked) if tray else {})}
-    if data is None:
-        data, options = typed_source(options)
-    elif "tally" in options:
-        raise InputError("Give either a file or --tally, not both.", option="tally")
-    elif not tray and has_arrays(data, options):
-        data, options = with_arrays(data, options, ROLES)
-    _refuse_clashes(options)
+    data, options = _as_table(data, asked)
+    refuse_clashes(options)
     source = source_of(data, options)
     by = several(options.get("by"))
     if source.options.get("blocks") == "split" and BLOCK not in map(fold, [*by, *more]):
         by = [BLOCK, *by]
         asked = {**asked, "by": by}
     names = [*named_columns(options), *map(str, by), *more]
-    usual = []
-    if not options.keys() & {*MEASURES, "pool_id"}:
-        usual.append(("size", "amount"))
-    if not options.keys() & {"report", "positives"}:
-        usual.append(("report", "result"))
-    table = open_table(source, names, usual)
-
-    if tray and "positives" not in options:
-        options["positives"] = trays.tray_columns(tray, table.scan.columns)
-    export = None if tray else Recognised.of(table, options)
-    remarks = []
-    if export:
-        remarks.append(export.remark(export.options(options)))
-        options |= export.options(options)
-    _require_companions(options)
-    options |= _usual_outcome(table, options)
-    nouns = trays.NOUNS if tray else export.export.nouns if export else {}
-    if export and options.keys().isdisjoint(MEASURES) and not _has_usual_measure(table):
-        roles = find_roles(table, options)[0][0]
-        options["amount"] = volume = export.volume(table, roles, options.get("dilution_as"))
-        remarks.append(
-            f"Rates are copies per \u00b5L. One partition was taken to hold {1000 * volume:g} nL, "
-            "which gives the file's own concentrations."
-        )
-        nouns = {**nouns, "unit": "\u00b5L"}
-    has_members = "pool_id" in asked and options.keys().isdisjoint((*MEASURES, "positives", "freq"))
-    options |= {"size": 1} if has_members else _usual_measure(table, options, rule)
-    series, readings = find_roles(table, options)
-
-    amount = options.get("amount", options.get("total_amount"))
-    if "dilution" in options and amount is None:
-        raise InputError("--dilution multiplies an --amount, so give one.", option="dilution")
-    size = options.get("size", options.get("total_size"))
-    paths = (
-        () if isinstance(data, Typed) and not is_array(asked.get("report")) else table.source.paths
-    )
+    table = open_table(source, names, usual_headings(options))
+    is_typed = isinstance(data, Typed) and not is_array(asked.get("report"))
     return Layout(
         table,
-        storable({**asked, **table.source.options}),
-        paths,
+        storable({**asked, **source.options}),
+        () if is_typed else source.paths,
         rule,
-        validity.choose_hidden(size, amount),
-        series,
-        has_members,
-        export,
-        nouns,
-        [*remarks, *readings],
+        find_shape(table, options, rule),
     )
 
 
-def _refuse_clashes(options: Mapping[str, Any]) -> None:
-    for option, others in _CLASHES.items():
-        for other in others:
-            if option in options and other in options:
-                raise InputError(
-                    f"Give either {flag(option)} or {flag(other)}, not both.", option=other
-                )
-
-
-def _require_companions(options: Mapping[str, Any]) -> None:
-    for option, others in _NEEDS.items():
-        if option in options and options.keys().isdisjoint(others):
-            raise InputError(
-                f"{flag(option)} needs {' or '.join(map(flag, others))}.", option=others[0]
-            )
-
-
-def _usual_outcome(table: OpenTable, options: Mapping[str, Any]) -> dict[str, str]:
-    if options.keys() & {"report", "positives"}:
-        return {}
-    advice = "Name the column of reports with --report"
-    return {"report": _usual_column(table, ("report", "result"), advice)}
-
-
-def _has_usual_measure(table: OpenTable) -> bool:
-    return table.has("size") or table.has("amount")
-
-
-def _usual_measure(table: OpenTable, options: Mapping[str, Any], rule: Rule) -> dict[str, object]:
-    if options.keys() & set(MEASURES):
-        return {}
-    if rule.size is not None and not table.has("size"):
-        return {"size": rule.size}
-    advice = (
-        "Give --size (trials per pool) or --amount (volume, mass or dose), as a column or a number"
-    )
-    name = _usual_column(table, ("size", "amount"), advice)
-    return {name: name}
-
-
-def _usual_column(table: OpenTable, names: tuple[str, str], advice: str) -> str:
-    present = [name for name in names if table.has(name)]
-    if len(present) != 1:
-        known = [column for column in table.scan.columns if column.strip()]
-        raise InputError(
-            f"{advice}. The columns are {listed(known, 20)}.{table.scan.advice}", option=names[0]
-        )
-    return present[0]
+def _as_table(data: object, asked: Mapping[str, Any]) -> tuple[object, dict[str, Any]]:
+    """The data with any values that were given in options, and the options that read it."""
+    options = {**asked, **(trays.tray_options(asked) if "tray" in asked else {})}
+    if data is None:
+        return typed_source(options)
+    if "tally" in options:
+        raise InputError("Give either a file or --tally, not both.", option="tally")
+    if "tray" not in options and has_arrays(data, options):
+        return with_arrays(data, options, ROLES)
+    return data, options

@@ -101,7 +101,7 @@ def reports_of(rows: Rows, layout: Layout, by: Mapping[str, Field]) -> Recorded:
 
 def roster_of(rows: Rows, layout: Layout) -> Roster | None:
     """Which pool each row is in, where rows are members."""
-    return Roster(rows, layout) if layout.has_members else None
+    return Roster(rows, layout) if layout.shape.has_members else None
 
 
 def require_some(rows: Rows) -> None:
