@@ -148,7 +148,7 @@ def test_each_front_end_words_an_option_in_its_own_way(run, write):
     assert (error.row, error.column, error.option) == (3, "result", "means")
     assert error.value == "it's --odd"
     assert error.remedies[-1] == ("means", "it's --odd=skip")
-    assert """"it's --odd" is not a report""" in str(error)
+    assert """"it's --odd" is neither positive nor negative""" in str(error)
     assert """or means="it's --odd=skip".""" in str(error)
     assert f"or --means {shlex.quote(error.remedies[-1][1])}." in run("fit", path).err
 
@@ -196,7 +196,7 @@ def test_long_work_shows_progress_and_ctrl_c_ends_it_quietly(write):
     path, old = (
         write(
             "g,size,result\n"
-            + "".join(f"{g},{s},{s % 2}\n" for g in range(9000) for s in (3, 8, 21))
+            + "".join(f"{g},{s + g % 97},{s % 2}\n" for g in range(9000) for s in range(1, 30))
         ),
         write("old", "out.csv"),
     )
@@ -218,6 +218,7 @@ def test_long_work_shows_progress_and_ctrl_c_ends_it_quietly(write):
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
     assert b"Exact" in shown or b"Fitting" in shown
+    os.write(theirs, b"end")  # So that there is something to read.
     assert b"Traceback" not in os.read(ours, 65536)
     assert old.read_text() == "old"
 

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import polars as pl
 import pytest
@@ -73,3 +75,41 @@ def test_a_tiny_rate_fills_its_plot():
     assert axes.get_xlim()[1] < 5e-6
     (dashed,) = (line for line in axes.lines if line.get_linestyle() == "--")
     assert dashed.get_xdata()[0] == close(1e-6, 1e-3)
+
+
+def weekly(series):
+    """Ten single mosquitoes for each series and week, with so many positive."""
+    rows = [
+        (name, week, 1, int(i < hits))
+        for name, each in series.items()
+        for week, hits in zip((8, 9, 12), each, strict=True)
+        for i in range(10)
+    ]
+    return pl.DataFrame(rows, ["g", "Week", "size", "result"], orient="row")
+
+
+def test_numbered_weeks_are_a_time_axis_and_panels_share_a_scale():
+    series = {"a": (1, 2, 3), "b": (5, 6, 7), "none": (0, 0, 0)}
+    figure = cf.fit(weekly(series), by=["g", "Week"]).plot()
+    first, second = figure.axes
+    points = [xy for line in first.lines if line.get_marker() == "o" for xy in line.get_xydata()]
+    assert np.array(points) == pytest.approx(np.array([(8, 0.1), (9, 0.2), (12, 0.3)]))
+    assert first.get_ylim() == second.get_ylim()
+    assert "as every estimate is 0: none." in figure.get_supxlabel().replace("\n", " ")
+
+
+def test_groups_with_no_estimate_take_no_line():
+    figure = cf.fit(ODD, by="g").plot()
+    assert len(figure.axes[0].get_yticks()) == 3
+    assert "no estimate" in figure.get_supxlabel()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_label_gets_a_font_that_has_it_or_the_plot_says_that_none_has():
+    def drawn(text):
+        return cf.fit(weekly({text: (1, 2, 3)}), by="g").plot()
+
+    figure = drawn("\u1d81")  # In STIX, which comes with matplotlib, and not in its usual font.
+    figure.savefig(io.BytesIO(), format="png")
+    assert "font" not in figure.get_supxlabel()
+    assert "No installed font" in drawn("\U0010fffd\U00016f00").get_supxlabel()

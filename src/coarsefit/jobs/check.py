@@ -32,6 +32,7 @@ from coarsefit.model.validity import require_complete
 from coarsefit.options import Option
 from coarsefit.tables.options import ReadOptions
 from coarsefit.tables.reading import gather
+from coarsefit.tables.regrouping import overall_rows
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import check as check_view
 from coarsefit.views.view import View
@@ -111,8 +112,9 @@ def check(
                 ),
             )
         )
+    own_pools = np.flatnonzero(~overall_rows(reports.groups, options))
     common = (
-        {"common": cache(lambda: _common(cells, log_intensity, seed))}
+        {"common": cache(lambda: _common(cells.take(own_pools), log_intensity[own_pools], seed))}
         if reports.groups.keys
         else {}
     )

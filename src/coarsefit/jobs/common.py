@@ -18,15 +18,16 @@ from coarsefit.model.members import tests_of, validations_of
 from coarsefit.model.numbers import positive
 from coarsefit.model.reports import GroupedReports, Recorded, Reports
 from coarsefit.model.rule import Rule
-from coarsefit.options import declared, takes_options
+from coarsefit.options import declared, several, takes_options
 from coarsefit.tables.commands import storable
-from coarsefit.tables.presentation import WordingOptions
+from coarsefit.tables.presentation import LayoutOptions, WordingOptions
 
 P = ParamSpec("P")
 One = TypeVar("One", covariant=True)
 Many = TypeVar("Many", bound=Results[Any], covariant=True)
 Table = TypeVar("Table", bound=Results[Any])
 Single = TypeVar("Single")
+_LAYOUT = declared(LayoutOptions)
 _WORDING = declared(WordingOptions)
 
 
@@ -61,8 +62,17 @@ def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
                     f"{flag(name)} takes text, not {quoted(kwargs[name])}.", option=name
                 )
         own: Any = {name: value for name, value in kwargs.items() if name not in _WORDING}
-        results = function(*args, **own)
+        try:
+            results = _called(function, args, own)
+        except InputError as error:
+            raise _blamed(error, own) from None
         table = results.table
+        # The groups that an option adds to --by are not part of what was asked.
+        if kwargs.keys() & {"latest", *_LAYOUT} and "by" in table.origin.options:
+            read = {name: value for name, value in table.origin.options.items() if name != "by"}
+            if args and isinstance(args[0], Recorded) and "by" in args[0].origin.options:
+                read["by"] = args[0].origin.options["by"]
+            table = replace(table, origin=replace(table.origin, options=read))
         asked = {
             name: value
             for name, value in kwargs.items()
@@ -73,6 +83,29 @@ def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
         return replace(results, table=table)
 
     return run
+
+
+def _blamed(error: InputError, options: Mapping[str, Any]) -> InputError:
+    """A missing column is the fault of the option that named it, though that added it to --by."""
+    for option in ("latest", "across", "seasons"):
+        names = set(map(str, several(options.get(option)))) - set(
+            map(str, several(options.get("by")))
+        )
+        if error.option == "by" and any(
+            f"column {quoted(name)}" in error.message for name in names
+        ):
+            error.option = option
+            error.message = error.message.replace("--by", flag(option))
+    return error
+
+
+def _called(function: Callable[..., Table], args: tuple[Any, ...], own: dict[str, Any]) -> Table:
+    if not own.keys() & _LAYOUT.keys():
+        return function(*args, **own)
+    from coarsefit.jobs.arranging import arranged
+
+    known = list(args[0].groups.keys) if args and isinstance(args[0], Recorded) else []
+    return cast(Table, arranged(lambda options: function(*args, **options), own, known))
 
 
 def job(
@@ -143,7 +176,12 @@ def settings_of(rule: Rule, method: Method | None, per: float, **more: object) -
 
 
 def tallies(cells: Cells) -> dict[str, Floats]:
-    trials = cells.total(cells.size) if cells.hidden is BINOMIAL else np.full(cells.groups, np.nan)
+    # A batch's mean size need not be whole, although its total is.
+    trials = (
+        np.rint(cells.total(cells.size))
+        if cells.hidden is BINOMIAL
+        else np.full(cells.groups, np.nan)
+    )
     return {"pools": cells.total(), "positives": cells.positives(), "trials": trials}
 
 

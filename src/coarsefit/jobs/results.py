@@ -19,7 +19,7 @@ from coarsefit.model.reports import Skipped
 from coarsefit.tables.dtypes import typed_pandas, typed_polars
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import included, notes
-from coarsefit.views.finishing import finished
+from coarsefit.views.finishing import finished, opening
 from coarsefit.views.view import Section, View, printable
 
 if TYPE_CHECKING:
@@ -60,9 +60,12 @@ class Output(ABC):
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """A new figure; or, for a plot of one panel, the figure of the axes `ax`, drawn on."""
         from coarsefit.plots.canvas import drawing_on
+        from coarsefit.plots.fonts import use_fonts_for_labels
 
         with drawing_on(ax):
-            return self.as_table().draw()
+            figure = self.as_table().draw()
+            use_fonts_for_labels(figure)
+        return figure
 
     def to_bytes(self, suffix: str) -> bytes:
         """The content of a file with this ending: a table, a plot, or `.html` for the report."""
@@ -106,28 +109,28 @@ class Output(ABC):
         write_files({path: self.content_for(path)})
 
     def __str__(self) -> str:
-        results = self.as_table()
-        account = map(printable, notes.account(results.table, as_keyword))
-        return "\n\n".join([results.shown().text(as_keyword), *account])
+        return self._text(self.as_table().shown())
 
     def __repr__(self) -> str:
-        results, rest = self._glance()
-        return str(results) + (f"\n\n{rest}" if rest else "")
+        view, rest = self._glance()
+        return "\n\n".join([self._text(view), *rest])
 
     def _repr_html_(self) -> str:
-        results, rest = self._glance()
-        view = results.shown()
-        account = notes.account(results.table, as_keyword)
-        return replace(view, blocks=[*view.blocks, *account, *filter(None, [rest])]).html(
-            as_keyword
-        )
+        view, rest = self._glance()
+        account = notes.account(self.as_table().table, as_keyword)
+        return replace(view, blocks=[*view.blocks, *account, *rest]).html(as_keyword)
 
-    def _glance(self) -> "tuple[Results[Any], str]":
+    def _text(self, view: View) -> str:
+        account = map(printable, notes.account(self.as_table().table, as_keyword))
+        return "\n\n".join([view.text(as_keyword), *account])
+
+    def _glance(self) -> tuple[View, list[str]]:
         results = self.as_table()
-        if len(results) <= _ROWS_AT_A_GLANCE:
-            return results, ""
+        if len(results) <= _ROWS_AT_A_GLANCE or "across" in results.table.settings:
+            return results.shown(), []
+        view = results[:_ROWS_AT_A_GLANCE].shown()
         rest = f"The first {_ROWS_AT_A_GLANCE} of {len(results):,} rows. print() shows them all."
-        return results[:_ROWS_AT_A_GLANCE], rest
+        return replace(view, **opening(replace(view, answer=""), results.table)), [rest]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -135,6 +138,7 @@ class Result(Output):
     """The result for one group."""
 
     group: Mapping[str, str] = field(hash=False)
+    reaches_action_level: bool | None = None  # With `action_level`.
     _row: "tuple[Results[Any], int]" = field(compare=False)
 
     def as_table(self) -> "Results[Any]":

@@ -12,6 +12,7 @@ from coarsefit.errors import InputError, quoted
 from coarsefit.inference.methods import Method, choose
 from coarsefit.inference.vector_index import Indices, vector_indices
 from coarsefit.jobs.common import job, note_lists, scale, settings_of, tallies
+from coarsefit.jobs.estimate_options import EstimateOptions
 from coarsefit.jobs.options import Estimator, Interval, Level, Like, Per
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.reports import Recorded
@@ -19,8 +20,8 @@ from coarsefit.model.rule import fold
 from coarsefit.options import Option, several
 from coarsefit.tables.conditions import conditions
 from coarsefit.tables.effort import Effort, as_catches_where
-from coarsefit.tables.options import Names, Pairs, ReadOptions
-from coarsefit.tables.regrouping import OPTIONS, regrouping, with_latest_in_by
+from coarsefit.tables.options import Names, Pairs
+from coarsefit.tables.regrouping import reading_options, regrouping
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.trapping import TrappedPools, read_trapped_pools
 from coarsefit.views import vector_index as vector_index_view
@@ -66,7 +67,7 @@ class VectorIndices(Results[VectorIndex]):
     def draw(self) -> "Figure":
         from coarsefit.plots.estimates import plot_fits
 
-        return plot_fits(self.table, "vector_index")
+        return plot_fits(self.table)
 
 
 class _SpeciesTable(ResultTable):
@@ -162,7 +163,7 @@ def vector_index(
     level: Level = 0.95,
     like: Like = None,
     per: Per = 1,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[EstimateOptions],
 ) -> VectorIndices:
     """Estimate infected mosquitoes per trap-night.
 
@@ -172,13 +173,12 @@ def vector_index(
     """
     method = choose(estimator or (None if like else "firth"), interval, level, like=like)
     per = scale(per)
-    if isinstance(data, Recorded) or data is None or "pool_id" in options:
+    has_members = "pool_id" in options and options.keys().isdisjoint(("size", "total_size"))
+    if isinstance(data, Recorded) or data is None or has_members:
         raise InputError(
             "vector-index needs a file or dataframe with one row for each pool.", option="file"
         )
-    reading = with_latest_in_by(options)
-    asked = {name: reading.pop(name, None) for name in OPTIONS}
-    shown = [str(name) for name in several(reading.get("by"))]
+    reading, shown = reading_options(data, options)
     species = next((name for name in shown if fold(name) == fold(species)), species)
     by = [name for name in shown if name != species]
     with as_catches_where():
@@ -202,17 +202,16 @@ def vector_index(
 
     table = _indices(trapped, species in shown, method, fixed_catch, per)
     interval_used = table.settings["interval"]
-    origin = trapped.origin
     has_data = (table.columns["pools"] > 0) | (table.columns["caught"] > 0)
-    chosen = regrouping(table.groups, shown, has_data, asked)
-    origin = origin.remarking(*chosen.remarks)
-    if asked["overall"]:
+    chosen = regrouping(table.groups, shown, has_data, options, trapped.origin)
+    origin = chosen.origin
+    if options.get("overall"):
         table = _with_overall(table, trapped, shown, method, fixed_catch, per)
         if shown[-1] != species:
             origin = origin.remarking(
                 f"In the row for all, the nights of every {quoted(shown[-1])} are added up."
             )
-    if asked["latest"]:
+    if options.get("latest"):
         table = table.take(chosen.places)
     settings = settings_of(trapped.cells.rule, method, per, like=like, species=species)
     settings["interval"] = interval_used

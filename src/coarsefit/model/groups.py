@@ -105,6 +105,6 @@ class Groups:
             )
         twice = self.take(np.tile(np.arange(self.count), 2))
         index = np.r_[last.index, np.full(self.count, len(last.labels))]
-        keys = {**twice.keys, name: Key([*last.labels, OVERALL], index)}
+        keys = {**twice.keys, name: replace(last, labels=[*last.labels, OVERALL], index=index)}
         groups, place = Groups.of_rows(keys, twice.count)
         return groups, place[: self.count], place[self.count :]

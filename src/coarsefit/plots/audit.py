@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from coarsefit.inference.audit import information_kept
 from coarsefit.model.cells import Cells
-from coarsefit.plots.canvas import COLOURS, canvas, label, legend, plain_ticks
+from coarsefit.plots.canvas import COLOURS, WIDTH, canvas, label, legend, plain_ticks
 from coarsefit.plots.curves import (
     draw_curves,
     estimates_of,
@@ -15,6 +15,8 @@ from coarsefit.plots.curves import (
 )
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import numbers
+from coarsefit.views.audit import readings
+from coarsefit.views.audit import title as audit_title
 
 _MOST_GROUPS = 6
 
@@ -22,17 +24,17 @@ _MOST_GROUPS = 6
 def plot_audit(table: ResultTable, fine: Cells, coarse: Cells) -> Figure:
     per, tested = table.settings["per"], shown_groups(coarse)
     groups = np.sort(tested[np.argsort(-coarse.total()[tested], kind="stable")[:_MOST_GROUPS]])
-    fits = {f"after: {coarse.rule}": (table.columns["after"], coarse)}
+    fits = {f"read as {readings(table)[1]}": (table.columns["after"], coarse)}
     if table.settings["to"]:
-        fits = {f"before: {fine.rule}": (table.columns["before"], fine), **fits}
-    title = f"What the rule {coarse.rule} keeps of the rule {fine.rule}"
+        fits = {f"read finely, as {readings(table)[0]}": (table.columns["before"], fine), **fits}
+    title = audit_title(table)
     title += (
         f" (the {len(groups)} groups with most pools, of {len(table):,})"
         if len(groups) < len(table)
         else ""
     )
     figure, grid = canvas(
-        10, 1.3 + len(groups) * (3 if len(groups) == 1 else 2.1), title, len(groups), 2
+        WIDTH, 1.3 + len(groups) * (2.2 if len(groups) == 1 else 1.9), title, len(groups), 2
     )
     for (left, right), group, name in zip(
         grid, groups[:, None], table.groups.take(groups).names(), strict=True

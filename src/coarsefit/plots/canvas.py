@@ -20,6 +20,7 @@ from coarsefit.views.view import printable
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
 GREY = "#8a939b"
+WIDTH = 8  # In inches. On a printed page, text then keeps nearly its size.
 _DPI = 130
 _given_axes: ContextVar[Axes | None] = ContextVar("given_axes", default=None)
 
@@ -49,7 +50,7 @@ def canvas(
     if given is None:
         figure: Figure = Plot(figsize=(width, height), layout="constrained", dpi=_DPI)
         heading = label(title, 300, wrap=int(width * 11))
-        figure.suptitle(heading, x=0.01, ha="left", fontsize=11, fontweight="bold")
+        figure.suptitle(heading, x=0.01, ha="left", fontsize=10, fontweight="bold")
         grid = figure.subplots(rows, columns, squeeze=False, **sharing)
     elif rows * columns == 1:
         figure = cast(Figure, given.get_figure(root=True))
@@ -110,6 +111,25 @@ def legend(figure: Figure, names: Sequence[str]) -> None:
         frameon=False,
         fontsize=9,
     )
+
+
+def caption(figure: Figure, *sentences: str) -> None:
+    """Add small print under the plot. A user's own figure is left as it is."""
+    text = " ".join(filter(None, sentences))
+    if not text or _given_axes.get():
+        return
+    lines = label(text, 900, wrap=int(figure.get_figwidth() * 15))
+    if figure.legends:  # The legend has that place.
+        figure.suptitle(f"{figure.get_suptitle()}\n{lines}", x=0.01, ha="left", fontsize=10)
+    else:
+        lines = "\n".join(filter(None, [figure.get_supxlabel(), lines]))
+        figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#55626e")
+
+
+def action_line(axes: Axes, level: float | None, upright: bool) -> None:
+    if level is not None:
+        draw = axes.axhline if upright else axes.axvline
+        draw(level, color=COLOURS[1], linestyle="--", linewidth=1.1)
 
 
 def figure_bytes(figure: Figure, suffix: str) -> bytes:

@@ -7,14 +7,23 @@ from matplotlib.axes import Axes
 
 from coarsefit.arrays import Floats
 from coarsefit.plots.canvas import COLOURS, GREY
+from coarsefit.tables.results import ResultTable
 
 
-def key_to_marks(cut: bool, estimates: Floats) -> str:
-    """What a title must add about the marks that `draw_intervals` made."""
-    marks = ["hollow: an estimate of 0"] if (estimates == 0).any() else []
-    marks += ["bar: at least this"] if (estimates == np.inf).any() else []
-    marks += ["arrow: beyond the axis"] if cut else []
-    return f" ({'; '.join(marks)})" if marks else ""
+def estimates_to_draw(table: ResultTable) -> Floats:
+    """Rows of estimates and their two limits. One at the top of the range has no end above it."""
+    values = np.array([table.columns[name] for name in (table.estimate, "low", "high")])
+    values[::2, table.at_top()] = np.inf
+    return values
+
+
+def key_to_marks(cut: bool, estimates: Floats, action_level: float | None = None) -> str:
+    """What a caption must say about the marks that `draw_intervals` made."""
+    marks = ["Hollow point: an estimate of 0."] if (estimates == 0).any() else []
+    marks += ["Bar: at least this."] if (estimates == np.inf).any() else []
+    marks += ["Arrow: goes beyond the axis."] if cut else []
+    marks += [] if action_level is None else ["Dashed: the action level."]
+    return " ".join(marks)
 
 
 class Span(NamedTuple):

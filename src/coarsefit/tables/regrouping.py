@@ -8,12 +8,12 @@ import numpy as np
 
 from coarsefit.arrays import Bools, Ints
 from coarsefit.errors import InputError, listed, quoted
-from coarsefit.model.groups import Groups
-from coarsefit.model.reports import GroupedReports, Recorded
+from coarsefit.model.groups import OVERALL, Groups
+from coarsefit.model.reports import GroupedReports, Origin, Recorded
 from coarsefit.model.rule import fold
 from coarsefit.options import several
 
-OPTIONS = ("overall", "latest")
+_OPTIONS = ("overall", "latest")
 
 
 class Regrouping(NamedTuple):
@@ -23,22 +23,46 @@ class Regrouping(NamedTuple):
     source: Ints
     target: Ints
     places: Ints  # Of the new groups, among those that there would be without --latest.
-    remarks: Sequence[str]
+    origin: Origin
 
 
-def with_latest_in_by(options: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str, Any]:
-    """The options with each --latest in front of --by, or of the `known` keys of the data."""
-    by = [str(name) for name in several(options.get("by"))] or list(known)
-    added = [str(n) for n in several(options.get("latest")) if fold(n) not in map(fold, by)]
-    if options.get("overall") and not by and added:
+def reading_options(data: object, options: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The options with which to read the data, and the groups that these ask for.
+
+    Any --latest is among the groups, in front unless --by names it.
+    """
+    known = list(data.groups.keys) if isinstance(data, Recorded) else []
+    by = [str(name) for name in several(options.get("by"))] or known
+    if options.get("overall") and not by:
         raise InputError("--overall adds up the values of a --by, so give one.", option="overall")
-    return {**options, "by": [*added, *by]} if added else dict(options)
+    added = [str(n) for n in several(options.get("latest")) if fold(n) not in map(fold, by)]
+    reading = {name: value for name, value in options.items() if name not in _OPTIONS}
+    return reading | ({"by": [*added, *by]} if added else {}), [*added, *by]
+
+
+def is_regrouped(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) for name in _OPTIONS)
+
+
+def overall_rows(groups: Groups, options: Mapping[str, Any]) -> Bools:
+    """The rows that --overall added, which count the pools of the others again."""
+    marked = np.zeros(groups.count, dtype=np.bool_)
+    for key in reversed(list(groups.keys.values()) if options.get("overall") else []):
+        if key.labels[-1] == OVERALL:
+            return np.asarray(key.index == len(key.labels) - 1)
+    return marked
 
 
 def regrouping(
-    groups: Groups, by: Sequence[str], has_data: Bools, options: Mapping[str, Any]
+    groups: Groups, by: Sequence[str], has_data: Bools, options: Mapping[str, Any], origin: Origin
 ) -> Regrouping:
     """`by` names the keys that the user asked for. A job may have added others after them."""
+    if options.get("overall") and by[-1] in origin.targets:
+        raise InputError(
+            f"--overall would pool the values of {quoted(by[-1])}, and one rate over them would "
+            "mean nothing. Put another --by last.",
+            option="overall",
+        )
     names = [
         next(n for n in by if fold(n) == fold(each)) for each in several(options.get("latest"))
     ]
@@ -46,14 +70,14 @@ def regrouping(
     source = np.flatnonzero(is_latest)
     target = source
     if options.get("overall"):
-        groups, part, whole = (groups if by else Groups()).with_overall(by[-1] if by else None)
+        groups, part, whole = groups.with_overall(by[-1])
         # Where the latest week is the part, the whole is the season to date.
         outer = [name for name in names if name != by[-1]]
         in_whole = np.flatnonzero(_latest_of(is_latest, groups.take(part), outer))
         target = np.r_[part[source], whole[in_whole]]
         source = np.r_[source, in_whole]
     kept, target = np.unique(target, return_inverse=True)
-    return Regrouping(groups.take(kept), source, target, kept, remarks)
+    return Regrouping(groups.take(kept), source, target, kept, origin.remarking(*remarks))
 
 
 def _latest(groups: Groups, names: Sequence[str], has_data: Bools) -> tuple[Bools, list[str]]:
@@ -98,15 +122,12 @@ def regrouped(gather: _Gather) -> _Gather:
 
     @functools.wraps(gather)
     def run(data: object, options: Mapping[str, Any], **further: Any) -> Recorded:
-        rest = {name: value for name, value in options.items() if name not in OPTIONS}
-        if not any(options.get(name) for name in OPTIONS):
-            return gather(data, rest, **further)
-        known = list(data.groups.keys) if isinstance(data, Recorded) else []
-        widened = with_latest_in_by(options, known)
-        reports = gather(data, {n: v for n, v in widened.items() if n not in OPTIONS}, **further)
-        by = [str(name) for name in several(widened.get("by"))] or known
-        new = regrouping(reports.groups, by, reports.cells.total() > 0, options)
+        reading, by = reading_options(data, options)
+        reports = gather(data, reading, **further)
+        if not is_regrouped(options):
+            return reports
+        new = regrouping(reports.groups, by, reports.cells.total() > 0, options, reports.origin)
         cells = reports.cells.take(new.source).merged(new.target, new.groups.count)
-        return GroupedReports.of(cells, new.groups, reports.origin.remarking(*new.remarks))
+        return GroupedReports.of(cells, new.groups, new.origin)
 
     return run

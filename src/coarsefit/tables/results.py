@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coarsefit.arrays import Ints
+from coarsefit.arrays import Bools, Ints
 from coarsefit.lazy import Lazy
 from coarsefit.model.groups import Groups
 from coarsefit.model.reports import Origin
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 WHOLE = frozenset(
     ("pools", "positives", "trials", "size", "clusters", "cluster_pools", "df", "parameters",
      "pools_needed", "first_pools", "large_sample_pools", "pools_for_95", "clusters_for_95",
-     "accept_at_most", "reject_at_least")
+     "accept_at_most", "reject_at_least", "earlier_seasons")
 )  # fmt: skip
 # Lists that become one flat row for each entry. Any other list becomes text.
 _EXPLODED = ("tests", "pairs")
@@ -62,7 +62,17 @@ class ResultTable:
         """A user's own names come before those of a known assay."""
         names = {"pools": "pool_name", "trials": "trial_name", "unit": "unit"}
         own = {noun: str(self.asked[key]) for noun, key in names.items() if self.asked.get(key)}
-        return Nouns(**{**getattr(self.origin, "nouns", {}), **own})
+        return Nouns(**{**self.origin.nouns, **own})
+
+    @property
+    def estimate(self) -> str:
+        """The name of the column that `low` and `high` are the limits of."""
+        return "vector_index" if "vector_index" in self.columns else "rate"
+
+    def at_top(self) -> Bools:
+        """The estimates at the top of the range, of which only the lower limit tells anything."""
+        at_limit = np.array([status == "at-limit" for status in self.columns["status"]], np.bool_)
+        return np.asarray(at_limit & (self.columns[self.estimate] == self.columns["high"]))
 
     def take(self, rows: Ints) -> "ResultTable":
         columns = {
@@ -156,7 +166,7 @@ class ResultTable:
             if isinstance(column, ResultTable):
                 flat |= column._flat_columns(f"{prefix}{name}_")
             elif isinstance(column, list):
-                cells = [_cell(value) for value in column]
+                cells = _cells(column) if name in ("status", "notes") else list(map(_cell, column))
                 flat[prefix + name] = pl.Series(
                     cells,
                     strict=False,
@@ -199,6 +209,12 @@ def _flattened(entry: Mapping[str, Any]) -> dict[str, Any]:
             {f"{key}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
         )
     return flat
+
+
+def _cells(column: list[Any]) -> list[Any]:
+    """For a column with few distinct values."""
+    cell_of = {value: _cell(value) for value in set(column)}
+    return [cell_of[value] for value in column]
 
 
 def _cell(value: Any) -> Any:

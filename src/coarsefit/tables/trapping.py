@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ from coarsefit.tables.effort import (
 )
 from coarsefit.tables.labels import label_key
 from coarsefit.tables.layout import open_layout
+from coarsefit.tables.pools import trials_held
 from coarsefit.tables.reading import reports_of
-from coarsefit.tables.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -124,11 +125,7 @@ def _read_pools(
     species = layout.further(effort.species, "species")
     columns = CatchColumns(layout.table, effort) if with_catches else None
     rows = layout.rows(columns.fields if columns else [species])
-
-    def held(rows: Rows) -> Floats:
-        each = rows.numbers(layout.roles.get("pools", layout.roles.get("freq", 1.0)))
-        return np.maximum(np.nan_to_num(rows.numbers(layout.roles["size"]) * each), 0)
-
+    held = partial(trials_held, layout=layout)
     catches = columns.read(rows, held, are_pools=True) if columns else None
     return reports_of(rows, layout, {**layout.by, effort.species: species}), catches
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from coarsefit import limits
 from coarsefit.errors import InputError, flag, worded
 from coarsefit.model.groups import OVERALL
+from coarsefit.tables.across import wide
 from coarsefit.tables.commands import command_line, option_text
 from coarsefit.tables.results import ResultTable
 from coarsefit.version import __version__
@@ -49,11 +50,14 @@ def workbook(parts: Sequence[Part], title: str = "", recipe: str = "") -> bytes:
         about += [("text", part.text)] if part.text else []
         if part.table is not None:
             name = _sheet_name(part.title or f"Section {number}", taken)
-            tables.append((name, part.table))
+            is_wide = "across" in part.table.settings
+            tables.append((name, wide(part.table) if is_wide else part.table))
             about += [("sheet", name), *_about(part, part.table)]
-            for kind, make in part.table.parts.items():
+            further = {"details": part.table} if is_wide else {}
+            further |= {kind: make() for kind, make in part.table.parts.items()}
+            for kind, table in further.items():
                 own = kind.capitalize() if len(parts) == 1 else f"{name[:18]} {kind}"
-                extras.append((_sheet_name(own, taken), make()))
+                extras.append((_sheet_name(own, taken), table))
     with xlsxwriter.Workbook(buffer, options) as book:
         for name, table in tables:
             _write_table(book, name, table)
@@ -135,7 +139,7 @@ def _about(part: Part, table: ResultTable) -> Iterator[tuple[str, object]]:
         yield "command", line
     for name, value in table.settings.items():
         if value is not None:
-            yield name, value if isinstance(value, int | float) else str(value)
+            yield name, value if isinstance(value, int | float) else option_text(value)
     for name, value in table.options.items():
         if value is not None:
             yield flag(name), option_text(value)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from coarsefit.errors import InputError, quoted
 from coarsefit.options import Option
+from coarsefit.tables.across import wide
 from coarsefit.tables.paths import located
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.source import Source
@@ -24,7 +25,9 @@ _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[+-]?[0-9]+(\.[0-9]+)?$"
 
 def main_frame(table: ResultTable) -> "pl.DataFrame":
     """What a format with room for one table holds: the predictions, if any were asked for."""
-    return (table.parts["predictions"]() if "predictions" in table.parts else table).to_file_frame()
+    if "predictions" in table.parts:
+        return table.parts["predictions"]().to_file_frame()
+    return (wide(table) if "across" in table.settings else table).to_file_frame()
 
 
 def csv_text(table: ResultTable) -> str:

@@ -1,7 +1,7 @@
 """The likelihood over the rate."""
 
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes, numbers
+from coarsefit.views import notes, numbers, quantities
 from coarsefit.views.fit import figure_column
 from coarsefit.views.view import Column, Grid, View, label_columns
 
@@ -32,7 +32,5 @@ def view(table: ResultTable) -> View:
             )
         )
     subject = "histogram" if settings["histogram"] else "ordered sequence"
-    return View(
-        f"Likelihood of the {subject} of reports. Rule: {notes.rule_name(settings)}.",
-        [Grid(columns)],
-    )
+    title = f"Likelihood of the {subject} of results{quantities.by_groups(table)}"
+    return View(title, [Grid(columns)], method=[notes.reading(table)])

@@ -1,28 +1,64 @@
-"""Any view in the user's own words, with what was included."""
+"""Any view in the user's own words, with what was included and the answer."""
 
 from dataclasses import replace
+from typing import Any
 
-from coarsefit.tables.nouns import Nouns
+from coarsefit.model.rule import fold
+from coarsefit.options import several
+from coarsefit.tables.dates import PARTS
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import included, notes
-from coarsefit.views.view import Grid, View
+from coarsefit.views import included, notes, numbers
+from coarsefit.views.across import widened
+from coarsefit.views.answers import answer
+from coarsefit.views.view import Column, Grid, View
+
+_MARKS = {True: "reached", False: "", None: ""}
 
 
 def finished(view: View, table: ResultTable) -> View:
-    return replace(
-        view,
-        title=str(table.asked.get("title") or view.title),
-        included=included.sentences(table),
-        blocks=[_named(b, table.nouns) if isinstance(b, Grid) else b for b in view.blocks],
-        legend=notes.explained(view.legend, table),
-    )
+    view = replace(view, legend=notes.explained(view.legend, table))
+    if "across" in table.settings:
+        view = widened(view, table)
+    elif "action_level" in table.settings:
+        view = _with_action_level(view, table)
+    blocks = [_named(each, table) if isinstance(each, Grid) else each for each in view.blocks]
+    title = str(table.asked.get("title") or view.title)
+    return replace(view, title=title, blocks=blocks, **opening(view, table))
 
 
-def _named(grid: Grid, nouns: Nouns) -> Grid:
-    names = {"pools": nouns.pools, "trials": nouns.trials, "pools needed": f"{nouns.pools} needed"}
+def opening(view: View, table: ResultTable) -> dict[str, Any]:
+    """What a view says before its tables."""
+    estimates = table.command in ("fit", "vector-index")
+    return {
+        "included": included.sentences(table),
+        "answer": answer(table) if estimates else view.answer,
+    }
+
+
+def _named(grid: Grid, table: ResultTable) -> Grid:
+    """Headings in a reader's words. A latest week is named above the table, not on every line."""
+    nouns = table.nouns
+    counts = {"pools": nouns.pools, "trials": nouns.trials, "pools needed": f"{nouns.pools} needed"}
+    keys = table.groups.keys
+    parts = {name: name.rpartition(":")[2] for name, key in keys.items() if key.dated}
+    taken = [*parts.values(), *(name for name in keys if name not in parts)]
+    parts = {name: part for name, part in parts.items() if part in PARTS and taken.count(part) == 1}
+    latest = {fold(name) for name in several(table.options.get("latest"))}
     return grid._replace(
         columns=[
-            column._replace(name=names.get(column.name, column.name)) if column.numeric else column
-            for column in grid.columns
+            each._replace(name=(counts if each.numeric else parts).get(each.name, each.name))
+            for each in grid.columns
+            if each.numeric or fold(each.name) not in latest or len(set(each.cells)) > 1
         ]
     )
+
+
+def _with_action_level(view: View, table: ResultTable) -> View:
+    """The first block of a view of estimates has a row for each, and any notes come last."""
+    grid, *rest = view.blocks
+    assert isinstance(grid, Grid)
+    marks = [_MARKS[reaches] for reaches in table.columns["reaches_action_level"]]
+    name = f"action level {numbers.short(table.settings['action_level'], 10)}"
+    columns = list(grid.columns)
+    columns.insert(len(columns) - (columns[-1].name == "notes"), Column(name, marks, False))
+    return replace(view, blocks=[grid._replace(columns=columns), *rest])

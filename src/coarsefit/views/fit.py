@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes, numbers, threshold
+from coarsefit.views import notes, numbers, quantities, threshold
 from coarsefit.views.levels import fit_blocks
+from coarsefit.views.methods import estimation
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 Records = Sequence[Mapping[str, Any]]
@@ -17,7 +18,11 @@ def view(table: ResultTable) -> View:
     columns = [
         *label_columns(table),
         *count_columns(records, "clusters", "pools", "positives", "trials"),
-        *estimate_columns(records, numbers.rate_name(settings), numbers.level_name(settings)),
+        *estimate_columns(
+            records,
+            quantities.scaled(table, quantities.quantity(table)),
+            numbers.level_name(settings),
+        ),
     ]
     verdict = []
     if "threshold" in settings:
@@ -36,19 +41,14 @@ def view(table: ResultTable) -> View:
             columns.append(figure_column(records, heading, name, digits))
     words = [notes.words_of(record) for record in records]
     grid = Grid([*columns, *notes.note_column(words)])
-    return View(title(settings), [grid, *verdict, *fit_blocks(table)], notes.legend(words))
+    blocks = [grid, *verdict, *fit_blocks(table)]
+    return View(title(table), blocks, notes.legend(words), method=estimation(table))
 
 
-def title(settings: Mapping[str, Any]) -> str:
-    subject = (
-        f"Population rate, the mean over {settings['cluster']},"
-        if "cluster" in settings
-        else "Rate"
-    )
-    return (
-        f"{subject} by {notes.ESTIMATORS[settings['estimator']]}, with "
-        f"{notes.INTERVALS[settings['interval']]} limits. Rule: {notes.rule_name(settings)}."
-    )
+def title(table: ResultTable) -> str:
+    sites = table.settings.get("cluster")
+    mean = f", as the population's mean over {sites}" if sites else ""
+    return quantities.heading(table) + mean + quantities.by_groups(table)
 
 
 def count_columns(records: Records, *names: str) -> list[Column]:

@@ -1,6 +1,5 @@
 """What a result includes, in words: its files, its filters and its dates."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import PurePath
@@ -9,30 +8,36 @@ import numpy as np
 
 from coarsefit.errors import InputError
 from coarsefit.model.groups import OVERALL, Key
+from coarsefit.model.rule import fold
 from coarsefit.options import several
 from coarsefit.tables.conditions import conditions
 from coarsefit.tables.dates import PARTS
 from coarsefit.tables.paths import located
+from coarsefit.tables.periods import TIME_NAME, is_time
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.source import Source
 
 _FILES_NAMED = 4
-_SIGNS = {"=": "is", "!=": "is not", ">=": "is at least", "<=": "is at most"}
 _SIGNS_IN_TIME = {">=": "is {} or later", "<=": "is {} or earlier"}
-_TIME = re.compile(r"(?i)week|\bwk\b|year|date|month|\bday\b|season|semaine|semana|woche")
+_SIGNS = {"=": "is", "!=": "is not", ">=": "is at least", "<=": "is at most"}
+_DATA = "The data are from"
 _OTHER_TABLES = {
-    "join": "More columns are from",
+    "join": "Details of each row are looked up in",
     "catches": "The catches are from",
     "roster": "The traps that were set are from",
     "predict": "Predictions are for",
 }
 
 
+def names_files(sentence: str) -> bool:
+    return sentence.startswith((_DATA, *_OTHER_TABLES.values()))
+
+
 def sentences(table: ResultTable) -> list[str]:
     options = table.options
     said = []
-    if table.origin.inputs:
-        said.append(f"The data are from {_files(table.origin.inputs, options.get('sheet'))}.")
+    if paths := table.origin.inputs or table.origin.paths:
+        said.append(f"{_DATA} {_files(paths, options.get('sheet'))}.")
     for option, opening in _OTHER_TABLES.items():
         if described := _other_table(options.get(option)):
             said.append(f"{opening} {described}.")
@@ -40,15 +45,19 @@ def sentences(table: ResultTable) -> list[str]:
         said.append(f"Only rows where {_filters(options['where'])} are included.")
     if options.get("catches_where"):
         said.append(f"Abundance is from the rows where {_filters(options['catches_where'])}.")
-    periods = [_period(name, key) for name, key in table.groups.keys.items() if is_time(name, key)]
+    periods = [
+        _period(name, key)
+        for name, key in table.groups.keys.items()
+        if _is_period(name, key, table)
+    ]
     if any(periods):
         said.append(f"This covers {', '.join(filter(None, periods))}.")
     return said
 
 
-def is_time(name: str, key: Key) -> bool:
-    """Whether a column is of dates, or of numbers and named like a week or a year."""
-    return bool(key.dated or (key.ordered and _TIME.search(name)))
+def _is_period(name: str, key: Key, table: ResultTable) -> bool:
+    latest = map(fold, several(table.options.get("latest")))
+    return is_time(name, key) or fold(name) in latest
 
 
 def column_name(name: str) -> str:
@@ -87,7 +96,7 @@ def _filters(where: object) -> str:
         values.setdefault((each.column, each.sign), []).append(each.value or "blank")
     clauses = []
     for (column, sign), listed in values.items():
-        in_time = _TIME.search(column) and sign in _SIGNS_IN_TIME
+        in_time = TIME_NAME.search(column) and sign in _SIGNS_IN_TIME
         pattern = _SIGNS_IN_TIME[sign] if in_time else _SIGNS[sign] + " {}"
         clauses.append(f"{column_name(column)} {pattern.format(joined(listed, 'or'))}")
     return ", and ".join(clauses)
@@ -97,5 +106,9 @@ def _period(name: str, key: Key) -> str:
     labels = [key.labels[i] for i in np.unique(key.index) if key.labels[i] not in ("", OVERALL)]
     if not labels:
         return ""
-    span = labels[0] if len(labels) == 1 else f"{labels[0]} to {labels[-1]}"
-    return f"{column_name(name)} {span}"
+    labels = [label.removeprefix("W") if label[1:].isdecimal() else label for label in labels]
+    noun = column_name(name)
+    if len(labels) == 1:
+        return f"{noun} {labels[0]}"
+    plural = "s" * (noun.lower() in PARTS or noun.lower() == "date")
+    return f"{noun}{plural} {labels[0]} to {labels[-1]}"

@@ -2,6 +2,7 @@
 
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers
+from coarsefit.views.quantities import has_amounts
 from coarsefit.views.view import View
 
 _NOTED = {
@@ -13,6 +14,18 @@ _NOTED = {
 }
 
 
+def estimation(table: ResultTable) -> list[str]:
+    """How a table's rates or vector indices were estimated."""
+    settings = table.settings
+    if "vector_index" in table.columns:
+        return [notes.reading(table), settings["method"]]
+    return [
+        notes.reading(table),
+        f"Estimates are by {notes.ESTIMATORS[settings['estimator']]}, with "
+        f"{notes.INTERVALS[settings['interval']]} limits.",
+    ]
+
+
 def methods(table: ResultTable, view: View) -> list[str]:
     """A view's own sentences, and for rates those that a paper would need beside them."""
     sentences = list(view.method)
@@ -20,7 +33,7 @@ def methods(table: ResultTable, view: View) -> list[str]:
         return sentences
     settings = table.settings
     nouns = table.nouns
-    if "adjusted" in table.columns:
+    if has_amounts(table):
         sentences.append(
             f"The count in each {nouns.pool} was taken to be Poisson, with a mean of the "
             "concentration times its amount."

@@ -14,14 +14,16 @@ from coarsefit.views.view import Column
 
 MEANINGS: Mapping[str, str] = {
     "at-zero": (
-        "The best estimate is 0. That does not show that the rate is 0: read the upper limit."
+        "The results show no sign of a positive, so the estimate is 0. The rate may still be as "
+        "high as the upper limit."
     ),
     "at-limit": (
-        "The likelihood is highest at the top of the range, so the data bound the rate only from "
-        "below: read the lower limit."
+        "The results were as high as this test can show, so the rate is at least the lower limit. "
+        "Dilute further, or test smaller pools."
     ),
     "not-identified": (
-        "These reports cannot single out one value: the likelihood is flat or has tied maxima."
+        "Several rates fit these results equally well, so there is no estimate. Test pools of "
+        "another size, or record the results in more detail."
     ),
     "no-data": "Nothing was tested here, so there is no estimate. That is not a rate of 0.",
     "not-converged": (
@@ -42,7 +44,7 @@ MEANINGS: Mapping[str, str] = {
         "This method accepts no rate at all, so it gives no limits. Leave out --interval."
     ),
     "limit-too-tight": (
-        "These reports are unusual for the stated test errors, which makes this method's limit "
+        "These results are unusual for the stated test errors, which makes this method's limit "
         "far tighter than the data warrant. Leave out --interval."
     ),
     "lr-used": (
@@ -50,7 +52,7 @@ MEANINGS: Mapping[str, str] = {
         "ones, which are approximate."
     ),
     "widened": (
-        "These reports are unusual for the stated test errors, which would squeeze the exact "
+        "These results are unusual for the stated test errors, which would squeeze the exact "
         "limit. It has been widened, and keeps its guarantee."
     ),
     "firth-several-roots": (
@@ -63,18 +65,19 @@ MEANINGS: Mapping[str, str] = {
         "Gart's value is outside the range of a rate, so the maximum-likelihood estimate is given."
     ),
     "lr-at-boundary": (
-        "The method asked for has no meaning at a boundary, so the limits are those of lr."
+        "The method asked for has no meaning at a boundary, so the limits are likelihood-ratio "
+        "ones."
     ),
     "estimate-outside-interval": (
         "This estimator falls outside the interval, which is built around the maximum of the "
         "likelihood."
     ),
     "poor-fit": (
-        "The reports grossly contradict one rate under this rule, so do not trust the estimate. "
-        "Run check."
+        "No single rate comes near to explaining these results, so do not trust the estimate. "
+        "Look for mistakes in the sizes and results, and run check."
     ),
     "worse-than-chance": (
-        "Sensitivity plus specificity is below 1, so a positive report speaks for a lower rate. "
+        "Sensitivity plus specificity is below 1, so a positive result speaks for a lower rate. "
         "Check both."
     ),
     "wilson-on-trials": "As in PooledInfRate, the limit is Wilson's for as many single trials.",
@@ -82,24 +85,29 @@ MEANINGS: Mapping[str, str] = {
         "As in the tool named by --like, the limits here are those of the score interval."
     ),
     "rare-outcome": (
-        "This pattern of positives is improbable at any rate (rarity below 0.01). Check the "
-        "dilutions."
+        "This pattern of positives is improbable at any rate: fewer than 1 in 100 sound series "
+        "give one so rare. Check the order of the dilutions, and look for contamination."
+    ),
+    "no-endpoint": (
+        "This series does not meet the classical method's assumptions, so it has no titer by that "
+        "method. Leave out --estimator."
     ),
     "one-cluster": (
-        "With a single cluster nothing shows how clusters vary, so there is no interval."
+        "With a single cluster nothing shows how clusters vary, so there is no interval unless "
+        "--icc states a correlation."
     ),
     "few-clusters": (
         "This rests on fewer than 10 clusters, so their variation is poorly known and the "
         "interval is only rough."
     ),
     "spread-unknown": (
-        "These reports say nothing of how clusters vary, so the limits allow for strong clustering."
+        "These results say nothing of how clusters vary, so the limits allow for the strongest "
+        "clustering. If the survey was planned with a correlation, fit and compare take it as "
+        "--icc."
     ),
     "spread-at-limit": (
-        "Clusters differ as much as the model allows, so the interval may still be too narrow."
-    ),
-    "clusters-ignored": (
-        "This profile limit and its p-value do not allow for clustering. Use --random."
+        "Clusters differ more than this form of the spread can describe, so the estimate is "
+        "unreliable."
     ),
     "no-robust-error": (
         "This rests on one cluster, or on clusters with identical results, so it has no "
@@ -118,7 +126,7 @@ MEANINGS: Mapping[str, str] = {
         "The maximum-likelihood estimate is at a boundary, so Jeffreys' interval is extended to it."
     ),
     "improper-posterior": (
-        "This prior and these reports give no posterior with a finite area. Use a proper prior."
+        "This prior and these results give no posterior with a finite area. Use a proper prior."
     ),
     "few-positives": (
         "The groups hold little information, so the p-value and the limits are only approximate."
@@ -135,6 +143,10 @@ MEANINGS: Mapping[str, str] = {
         "the catch between traps and nights."
     ),
     "no-trap-nights": "No collection is known for this group, so it has no abundance and no index.",
+    "earlier-at-limit": (
+        "In an earlier season every pool was positive here. Its lower limit stands for it, so the "
+        "earlier mean and range may be too low."
+    ),
     "underflow": (
         "The likelihood is too small for a floating-point number, and is null in files. Use loglik."
     ),
@@ -147,6 +159,8 @@ ESTIMATORS = {
     "firth": "Firth's bias-reduced estimator",
     "gart": "Gart's bias-corrected estimator",
     "mir": "the minimum infection rate",
+    "reed-muench": "Reed and Muench's method",
+    "spearman-karber": "Spearman and K\u00e4rber's method",
 }
 INTERVALS = {
     "lr": "likelihood-ratio",
@@ -234,7 +248,24 @@ def rule_name(settings: Mapping[str, Any]) -> str:
         for name in ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
         if name in settings or f"{name}_counts" in settings
     ]
-    return f"{settings['rule']}" + (f" ({', '.join(errors)})" if errors else "")
+    return rule_words(settings["rule"]) + (f" ({', '.join(errors)})" if errors else "")
+
+
+def rule_words(name: str) -> str:
+    """How a result is recorded, to follow "was read as"."""
+    kind, _, detail = name.partition(":")
+    words = {
+        "alarm": "positive or negative",
+        "threshold": f"positive (a count of {detail} or more) or negative",
+        "count": f"a count, up to {detail} or more" if detail else "an exact count",
+        "bins": f"a count in the ranges {detail.replace(',', ', ')}",
+        "table": "one of the results in a table of probabilities",
+    }
+    return words.get(kind, name)
+
+
+def reading(table: ResultTable) -> str:
+    return f"Each {table.nouns.pool} was read as {rule_name(table.settings)}."
 
 
 def account(table: ResultTable, spelling: Spelling = as_flag) -> list[str]:

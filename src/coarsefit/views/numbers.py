@@ -18,7 +18,8 @@ def figure(value: float | None, digits: int = 4, decimals: int = 0) -> str:
     if value == 0:
         return "0"
     if not 1e-6 <= abs(value) < 1e13:
-        return f"{value:.{max(digits, decimals + _order(value) + 1) - 1}e}"
+        shown = max(digits, decimals + _order(value) + 1) if decimals > 0 else digits
+        return f"{value:.{min(shown, 17) - 1}e}"
     return f"{value:,.{max(digits - 1 - _order(value), decimals, 0)}f}"
 
 
@@ -46,14 +47,16 @@ def p_value(value: float | None) -> str:
     return figure(value, 3 if value is not None and value > 0.01 else 2)
 
 
-def estimate(value: float | None, low: float | None, high: float | None) -> tuple[str, str]:
+def estimate(
+    value: float | None, low: float | None, high: float | None, digits: int = 4
+) -> tuple[str, str]:
     """An estimate and its interval, with the decimals that tell them apart."""
     # An estimate at the top of the range says nothing of the scale that matters.
     scales = (low, value) if value == high else (value, high, low)
     leading = next((v for v in scales if v and math.isfinite(v)), None)
-    decimals = 0 if leading is None else 3 - _order(leading)
+    decimals = 0 if leading is None else digits - 1 - _order(leading)
     if low is None or high is None:
-        return figure(value), NONE
+        return figure(value, digits), NONE
     if 0 < high - low < math.inf:
         decimals = min(max(decimals, 1 - _order(high - low)), decimals + 11)
 
@@ -61,9 +64,9 @@ def estimate(value: float | None, low: float | None, high: float | None) -> tupl
         far = leading is not None and math.isfinite(end) and abs(end) > 100 * abs(leading)
         if end == value == high and low < high:
             return short(end, 10)
-        return figure(end, 3, 0 if far else decimals)
+        return figure(end, digits - 1, 0 if far else decimals)
 
-    return figure(value, 4, decimals), f"{limit(low)} to {limit(high)}"
+    return figure(value, digits, decimals), f"{limit(low)} to {limit(high)}"
 
 
 def from_log(log: float, digits: int = 8) -> str:

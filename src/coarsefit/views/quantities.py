@@ -10,6 +10,8 @@ def has_amounts(table: ResultTable) -> bool:
 
 
 def quantity(table: ResultTable) -> str:
+    if "quantity" in table.settings:
+        return str(table.settings["quantity"])
     if table.command == "vector-index":
         return "vector index"
     # In a limiting-dilution assay the amounts are cells, and the rate is a frequency.

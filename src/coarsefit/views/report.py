@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import jinja2
 
-from coarsefit.errors import as_flag
+from coarsefit.errors import Spelling, as_flag
 from coarsefit.shell import quote
 from coarsefit.tables.commands import command_line
 from coarsefit.tables.recipe_text import as_key
 from coarsefit.tables.results import ResultTable
 from coarsefit.version import __version__
 from coarsefit.views import notes
+from coarsefit.views.included import names_files
 from coarsefit.views.methods import methods
-from coarsefit.views.view import Section, View
+from coarsefit.views.view import Grid, Section, View
+
+_ROWS_IN_PLACE = 40
 
 
 class Chapter(NamedTuple):
@@ -41,12 +44,15 @@ def page(
     for number, (heading, _, view, _, table) in enumerate(chapters, 1):
         if view is not None and table is not None:
             name = heading if heading and heading not in accounts else f"Section {number}"
-            accounts[name] = notes.account(table, spelling)
+            accounts[name] = notes.account(table, _for_a_reader(spelling))
             sentences[name] = methods(table, view)
             commands.append(command_line(table))
     if recipe or len(commands) != 1:
         commands = [recipe and f"coarsefit run {quote(recipe)}"]
     included, chapters = said_once(chapters)
+    long_tables = None
+    if len(chapters) == 1 and not recipe:
+        chapters[0], long_tables = _with_long_tables_apart(chapters[0])
     template = files("coarsefit.views").joinpath("report.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["paragraphs"] = paragraphs
@@ -55,6 +61,7 @@ def page(
         included=included,
         chapters=[_without_method(chapter) for chapter in chapters],
         appendices=appendices,
+        long_tables=long_tables,
         spelling=spelling,
         account=shared(accounts),
         skipped=any(each.table is not None and each.table.origin.skipped for each in chapters),
@@ -65,33 +72,63 @@ def page(
     )
 
 
+def _with_long_tables_apart(chapter: Chapter) -> tuple[Chapter, View | None]:
+    """Where a plot gives the picture, pages of figures can wait until after the checks."""
+    view = chapter.view
+    if view is None or not chapter.images:
+        return chapter, None
+    grids = [block for block in view.blocks if isinstance(block, Grid)]
+    if not grids or len(grids[0].columns[0].cells) <= _ROWS_IN_PLACE:
+        return chapter, None
+    sentences = [block for block in view.blocks if isinstance(block, str)]
+    blocks = [*sentences, "The full table is at the end of this report."]
+    brief = replace(view, blocks=blocks, legend=notes.warnings_in(view.legend))
+    return chapter._replace(view=brief), View("", grids, view.legend)
+
+
+def _for_a_reader(spelling: Spelling) -> Spelling:
+    """One who is sent a report knows of filters, and not of the option that sets them."""
+
+    def spell(option: str, value: str | None) -> str:
+        return "the filter" if (option, value) == ("where", None) else spelling(option, value)
+
+    return spell
+
+
 def _without_method(chapter: Chapter) -> Chapter:
     if chapter.view is None:
         return chapter
     title = "" if chapter.view.title == chapter.heading else chapter.view.title
+    # Under a heading, the title runs on into what was included.
+    title += "." if title and title[-1] not in ".?!" else ""
     return chapter._replace(view=replace(chapter.view, title=title, method=()))
 
 
 def said_once(chapters: Sequence[Chapter]) -> tuple[list[str], list[Chapter]]:
-    """What all chapters include, and the chapters without that or any meaning given before."""
+    """What a document includes, and its chapters without what has been said before.
+
+    A filter is left with its chapter unless every chapter has it.
+    """
     views = [chapter.view for chapter in chapters if chapter.view and chapter.view.included]
     common = [
         sentence
         for view in views[:1]
         for sentence in view.included
-        if all(sentence in other.included for other in views)
+        if names_files(sentence) or all(sentence in other.included for other in views)
     ]
     explained: set[tuple[str, str]] = set()
+    answers: list[str] = []
     shortened = []
     for chapter in chapters:
         if view := chapter.view:
-            legend = {
-                word: text for word, text in view.legend.items() if (word, text) not in explained
-            }
+            legend = dict(each for each in view.legend.items() if each not in explained)
             explained |= legend.items()
             own = [sentence for sentence in view.included if sentence not in common]
-            chapter = chapter._replace(view=replace(view, included=own, legend=legend))
-        shortened.append(chapter)
+            rests = [view.answer.removeprefix(each).strip() for each in answers]
+            answers.append(view.answer)
+            answer = min(filter(None, rests), key=len, default=view.answer)
+            view = replace(view, included=own, legend=legend, answer=answer)
+        shortened.append(chapter._replace(view=view))
     return common, shortened
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes, numbers
+from coarsefit.views import notes, numbers, quantities
 from coarsefit.views.fit import Records, count_columns, estimate_columns, figure_column
+from coarsefit.views.methods import estimation
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 
@@ -64,9 +65,10 @@ def view(table: ResultTable) -> View:
             figure_column(parts, index, "vector_index"),
         ]
         grids.append(Grid(by_species, "Each species' abundance (caught per trap-night) and rate"))
+    title = quantities.heading(table) + quantities.by_groups(table)
     summed = f", summed over {species}" if is_summed else ""
-    title = f"Vector index: infected per trap-night{summed}. Rule: {notes.rule_name(settings)}."
-    return View(title, [*grids, settings["method"]], notes.legend(words))
+    meaning = f"The vector index is the number infected per trap-night{summed}."
+    return View(title, grids, notes.legend(words), method=[meaning, *estimation(table)])
 
 
 def _amounts(records: Records, name: str) -> Column:

@@ -11,6 +11,7 @@ from coarsefit.errors import Spelling, as_flag, worded
 from coarsefit.model.groups import OVERALL
 from coarsefit.tables.results import ResultTable
 
+_ROWS_KEPT_TOGETHER = 20  # On one printed page.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -53,13 +54,9 @@ class View:
 
     def html(self, spelling: Spelling = as_flag, images: Sequence[str] = ()) -> str:
         """The images are data URLs, and come between the answer and the tables."""
-        parts = (
-            [f'<p class="title"><strong>{escape(self.title)}</strong></p>'] if self.title else []
-        )
-        parts += [
-            _paragraph(" ".join(self.included), "included"),
-            _paragraph(self.answer, "answer"),
-        ]
+        title = f'<p class="title"><strong>{escape(self.title)}</strong></p>' if self.title else ""
+        lead = f"{title} {_paragraph(' '.join(self.included), 'included')}".strip()
+        parts = [lead and f'<div class="lead">{lead}</div>', _paragraph(self.answer, "answer")]
         parts += [f'<img src="{image}" alt="A plot of these results">' for image in images]
         parts += [
             _paragraph(worded(block, spelling)) if isinstance(block, str) else _grid_html(block)
@@ -150,4 +147,5 @@ def _grid_html(grid: Grid) -> str:
     head = row([column.name for column in grid.columns], "th")
     body = "\n".join(row(cells, "td") for cells in grid.rows)
     table = f"<table>{caption}<thead>{head}</thead><tbody>\n{body}\n</tbody></table>"
-    return f'<div class="grid">{table}</div>'
+    kind = "grid short" if len(grid.rows) <= _ROWS_KEPT_TOGETHER else "grid"
+    return f'<div class="{kind}">{table}</div>'

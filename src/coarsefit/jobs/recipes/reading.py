@@ -169,10 +169,10 @@ class _Reader:
         items = items if isinstance(items, list) else [items]
         if any(isinstance(item, bool | list | dict) for item in items):
             raise InputError(f"It cannot be {quoted(value)}. {option.help}", option=key)
-        if option.takes == "rule" and isinstance(value, str) and is_rule_file(value):
-            return self._rule_file(key, value)
         # A job takes whatever a command line gives it, so a value is passed on as if typed.
         texts = [_as_typed(item) for item in items]
+        if option.takes == "rule" and is_rule_file(", ".join(texts)):
+            return self._rule_file(key, ", ".join(texts))
         if option.repeats:
             return list(map(option.typed, texts))
         if option.takes == "value" and type(value) in (int, float):

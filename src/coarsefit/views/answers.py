@@ -1,0 +1,162 @@
+"""The answer that a table of estimates gives, in a few sentences."""
+
+import re
+
+import numpy as np
+
+from coarsefit.arrays import Bools
+from coarsefit.model.groups import OVERALL
+from coarsefit.tables.periods import finest_time, is_time
+from coarsefit.tables.regrouping import overall_rows
+from coarsefit.tables.results import ResultTable
+from coarsefit.views import notes, numbers
+from coarsefit.views.included import column_name, joined
+from coarsefit.views.quantities import has_amounts, quantity, scaled
+
+_MOST_NAMED = 6
+_WHOLE = "the whole"
+
+
+def answer(table: ResultTable) -> str:
+    """Over time it speaks of the latest period, and otherwise of the whole or the highest."""
+    if not len(table):
+        return ""
+    known = ~np.isnan(table.columns[table.estimate])
+    is_whole = overall_rows(table.groups, table.options)
+    time = _time_axis(table)
+    current = np.ones_like(known)
+    when = ""
+    if time and (now := _latest(table, known)).any():
+        current = now
+        when = f"In {_name(table, int(now.argmax()), times=True)}, "
+    rows = np.flatnonzero(current & known)
+    wholes = np.flatnonzero(current & known & is_whole)
+    sentences = []
+    if len(table) == 1 or len(rows) == 1 or len(wholes) == 1:
+        row = int(wholes[0] if len(wholes) == 1 else rows[0] if len(rows) else 0)
+        sentences.append(_one(table, row, when, bool(time)))
+    elif not has_amounts(table):
+        sentences.append(when + _counts(table, current & ~is_whole) + ".")
+    if len(parts := np.flatnonzero(current & known & ~is_whole)) > 1:
+        sentences.append(_highest(table, parts, bool(time)))
+    if "action_level" in table.settings and len(rows):
+        sentences.append(_action(table, rows, bool(time)))
+    if not current.all() and "earlier" not in table.settings:
+        sentences.append(_whole_period(table, known, is_whole))
+    if any(word in notes.WARNINGS for words in set(table.columns["notes"]) for word in words):
+        sentences.append("Read the warning below before you use this.")
+    return " ".join(each[0].upper() + each[1:] for each in sentences if each)
+
+
+def _whole_period(table: ResultTable, known: Bools, is_whole: Bools) -> str:
+    rows = np.flatnonzero(known & ~is_whole)
+    peak = _highest(table, rows, timed=False, always=True) if len(rows) > 1 else ""
+    if has_amounts(table):
+        return peak
+    return f"Over the whole period, {_counts(table, ~is_whole)}. {peak}".strip()
+
+
+def _time_axis(table: ResultTable) -> str | None:
+    """Where the periods are added up, the whole is the answer and not the latest of them."""
+    name = finest_time(table.groups)
+    return None if name is None or table.groups.keys[name].labels[-1] == OVERALL else name
+
+
+def _latest(table: ResultTable, known: Bools) -> Bools:
+    """The rows of the last week with any pools or any estimate, in the last such year."""
+    finest = finest_time(table.groups)
+    times = [name for name, key in table.groups.keys.items() if is_time(name, key)]
+    has_data = known | (table.columns["pools"] > 0)
+    chosen = np.ones_like(known)
+    for name in sorted(times, key=lambda name: name == finest):
+        key = table.groups.keys[name]
+        chosen &= key.index == key.index[chosen & has_data & ~key.blank()].max(initial=-1)
+    return chosen
+
+
+def _name(table: ResultTable, row: int, times: bool | None) -> str:
+    """A row by its labels of time, by its other labels, or for None by all of them."""
+    words = []
+    for name, label in table.groups.labels(row).items():
+        key = table.groups.keys[name]
+        if times is None or is_time(name, key) == times:
+            if label == OVERALL and table.options.get("overall"):
+                words.append(_WHOLE)
+            else:
+                needs_name = key.ordered and (not key.dated or "week" in key.dated)
+                label = label[1:] if re.fullmatch(r"W\d\d", label) else label
+                words.append(f"{column_name(name)} {label}" if needs_name else label or "(blank)")
+    return ", ".join(words)
+
+
+def _value(table: ResultTable, row: int) -> str:
+    value, low, high = (
+        None if np.isnan(number := float(table.columns[name][row])) else number
+        for name in (table.estimate, "low", "high")
+    )
+    if table.at_top()[row]:
+        return f"at least {scaled(table, numbers.figure(low, 3))}"
+    shown, limits = numbers.estimate(value, low, high, digits=3)
+    interval = "" if limits == numbers.NONE else f" ({numbers.level_name(table.settings)} {limits})"
+    return scaled(table, shown) + interval
+
+
+def _counts(table: ResultTable, rows: Bools) -> str:
+    pools, positives = (table.columns[name][rows] for name in ("pools", "positives"))
+    total = np.nansum(pools)
+    noun = table.nouns.pool if total == 1 else table.nouns.pools
+    if np.isnan(positives[pools > 0]).any():
+        return f"{total:,.0f} {noun} {'was' if total == 1 else 'were'} tested"
+    found = np.nansum(positives)
+    return f"{found:,.0f} of {total:,.0f} {noun} {'was' if found == 1 else 'were'} positive"
+
+
+def _one(table: ResultTable, row: int, when: str, timed: bool) -> str:
+    counts = _counts(table, np.arange(len(table)) == row)
+    if np.isnan(table.columns[table.estimate][row]):
+        return f"{counts}, which gives no estimate of the {quantity(table)}."
+    name = _name(table, row, False if timed else None)
+    subject = f"the {quantity(table)}{name and f' for {name}'}"
+    subject = f"the overall {quantity(table)}" if name == _WHOLE else subject
+    earlier = ""
+    if "earlier_mean" in table.columns and table.columns["earlier_seasons"][row]:
+        mean, least, most = (
+            numbers.figure(table.columns[f"earlier_{each}"][row], 3)
+            for each in ("mean", "min", "max")
+        )
+        earlier = f" The mean of earlier seasons was {mean}, with a range of {least} to {most}."
+    verb = "was" if when else "is"
+    return f"{when}{subject} {verb} {_value(table, row)}; {counts}.{earlier}"
+
+
+def _highest(table: ResultTable, rows: np.ndarray, timed: bool, always: bool = False) -> str:
+    """A high estimate may rest on one small pool, so a high lower limit counts for more."""
+    estimates = table.columns[table.estimate][rows]
+    top = int(estimates.argmax())
+    if estimates[top] == 0 or (has_amounts(table) and not timed and not always):
+        return ""
+    lows = np.nan_to_num(table.columns["low"][rows])
+    opening = "The peak is" if always else "The highest estimate is"
+    if lows[top] < lows.max() and (len(rows) > _MOST_NAMED or table.at_top()[rows[top]]):
+        top = int(lows.argmax())
+        opening = f"The firmest evidence of a high {quantity(table)} is"
+    elif (estimates == estimates[top]).sum() > 1:
+        return ""
+    row = int(rows[top])
+    return f"{opening} for {_name(table, row, False if timed else None)}: {_value(table, row)}."
+
+
+def _action(table: ResultTable, rows: np.ndarray, timed: bool) -> str:
+    level = (
+        f"the action level of {scaled(table, numbers.short(table.settings['action_level'], 10))}"
+    )
+    reached = [int(row) for row in rows if table.columns["reaches_action_level"][row]]
+    if len(rows) == 1:
+        return f"The estimate {'reaches' if reached else 'is below'} {level}."
+    if not reached:
+        return f"No estimate reaches {level}."
+    if len(reached) > _MOST_NAMED:
+        return f"{len(reached):,} of {len(rows):,} estimates reach {level}."
+    names = [_name(table, row, False if timed else None) for row in reached]
+    listing = "; ".join(names) if any("," in name for name in names) else joined(names)
+    return f"{level} is reached for {listing}."
