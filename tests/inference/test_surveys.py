@@ -305,6 +305,14 @@ def test_levels_that_cannot_be_fitted_are_refused(options, message):
         cf.fit(survey([1, 3, 0, 5], village=[1, 1, 2, 2]), **options, **BATCHES)
 
 
+def test_clusters_too_sharp_to_integrate_are_refused():
+    frame = pl.DataFrame(
+        {"village": [1, 1, 2, 2], "site": range(4), "report": [1e6, 2e6, 4e6, 5e6]}
+    )
+    with refused("over 300,000 counted positives"):
+        cf.fit(frame, amount=1, rule="count", cluster=LEVELS)
+
+
 def test_a_regression_pickles_and_still_predicts():
     frame = survey([1, 3, 0, 5, 2, 7], x=range(6))
     model = cf.regress(frame, formula="~ x", random="site", **BATCHES)

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coarsefit.arrays import BLOCK, Floats, Ints, run_starts
+from coarsefit.errors import InputError
 from coarsefit.inference.mixing import Form
 from coarsefit.inference.newton import Point
 from coarsefit.inference.regression import quadrature
@@ -24,6 +25,9 @@ from coarsefit.inference.regression.rows import ModelRows
 from coarsefit.inference.stencil import Derivatives
 
 NOISE = 1e-6
+# The nodes needed grow with the square root of a cluster's information about its predictor.
+MOST_INFORMATION = 20_000_000
+MOST_NESTED_INFORMATION = 300_000
 _MANY_ROWS = 1000
 _SCAN = np.arange(-15, 15.1, 0.75)
 _BEYOND_THE_NODES = 1e-90  # An integral this far below the cluster's peak has lost its terms.
@@ -60,7 +64,15 @@ class Marginal:
             centre + changing.min(initial=0),
             centre + changing.max(initial=0),
         )
-        if (sharpest := self.resolution.information.max()) > 1000:  # More nodes, so fewer rows.
+        sharpest = self.resolution.information.max()
+        limit = MOST_NESTED_INFORMATION if self.resolution.parents else MOST_INFORMATION
+        if sharpest > limit:
+            raise InputError(
+                f"One cluster holds the equivalent of over {limit:,} counted positives, which is "
+                "the limit for these levels. Its rate is known almost exactly, so fit each cluster "
+                "with --by and treat the rates as measurements."
+            )
+        if sharpest > 1000:  # More nodes, so fewer rows.
             self._pieces = [_Piece(piece) for piece in rows.pieces(int(5e4 / sharpest**0.5) + 1)]
             for piece in self._pieces:
                 piece.scan(pilot)
