@@ -34,8 +34,9 @@ from coarsefit.jobs.survey import check_nesting, nested_columns, refusing_crosse
 from coarsefit.model.cells import Cells
 from coarsefit.model.members import validations_of
 from coarsefit.options import Option
-from coarsefit.tables.covariates import Observations, read_observations
+from coarsefit.tables.covariates import Observations
 from coarsefit.tables.options import Names, ReadOptions
+from coarsefit.tables.regrouped_observations import read_observations
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import regress as regress_view
 from coarsefit.views.view import View
