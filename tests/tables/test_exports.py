@@ -118,6 +118,8 @@ def test_pathogens_are_never_pooled(named):
     assert set(model.table.groups.names()) == {"SLEV", "WNV"}
     with refused("--by test_target_acronym"):
         cf.vector_index(sheet(*VECTORSURV), species="species_display_name", total_nights=1, **named)
+    with refused("one rate over them"):
+        cf.fit(sheet(*VECTORSURV), cluster="test_target_acronym", **named)
     with refused("--overall would pool"):
         cf.fit(sheet(*VECTORSURV), by="test_target_acronym", overall=True, **named)
 

@@ -208,6 +208,7 @@ def test_a_word_among_positives_can_be_skipped():
     ("options", "message"),
     [
         ({"amount": "1,2,3"}, "--amount has 3 entries and --positives names 2"),
+        ({"positives": "a", "amount": "1,0.1"}, "2 entries and --positives names 1 column\\."),
         ({"positives": "a,a"}, "one column twice"),
         ({"positives": "a,z"}, "no column 'z'"),
         ({"negatives": "b"}, "either --pools or --negatives"),
@@ -246,6 +247,15 @@ def test_a_total_need_not_divide_evenly():
         cf.fit(positives=2, pools=7, total_size=5)
     with refused("do not divide"):
         cf.fit(positives=2, pools=7, total_size=1000, rule="threshold:2")
+
+
+def test_one_total_for_several_batches_is_ambiguous():
+    with refused("total of one batch"):
+        cf.fit(tally="positive=2,negative=8", total_size=100)
+    with refused("total of one batch"):
+        cf.fit(positives="2,1", pools=5, total_size=100)
+    with refused("one entry for each column"):
+        cf.fit(sheet("a,b", "2,1"), positives="a,b", pools=5, total_size=100)
 
 
 def test_a_total_given_as_a_size_is_pointed_out():

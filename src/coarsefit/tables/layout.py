@@ -37,6 +37,7 @@ _EASILY_OVERLOOKED = (
     ),
     ("dilution", ("dilution",), "amount", "The amounts were read as undiluted"),
 )
+_POOLING = ("cluster", "random", "time")  # One rate is fitted over the values of their columns.
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Layout:
         rows.remarks[:0] = self.shape.remarks
         used = [*self.by.values(), *(field for field in further if field.option != "keep")]
         if self.export:
-            self.export.require_apart(rows, used)
+            self.export.require_apart(rows, [f for f in used if f.option not in _POOLING])
         if "pool_id" in self.roles and not self.shape.has_members:
             self._count_once(rows, used)
         count = rows.count[rows.live].sum()
@@ -200,7 +201,7 @@ def open_layout(data: object, asked: Mapping[str, Any], more: Sequence[str] = ()
 
 def _as_table(data: object, asked: Mapping[str, Any]) -> tuple[object, dict[str, Any]]:
     """The data with any values that were given in options, and the options that read it."""
-    options = {**asked, **(trays.tray_options(asked) if "tray" in asked else {})}
+    options = {**asked, **(trays.tray_options(asked, data is None) if "tray" in asked else {})}
     if data is None:
         return typed_source(options)
     if "tally" in options:

@@ -5,7 +5,7 @@ from typing import Any
 
 from coarsefit import limits
 from coarsefit.errors import InputError, flag, quoted
-from coarsefit.model.numbers import exact, number_list
+from coarsefit.model.numbers import exact, number_list, quantity
 from coarsefit.options import NumberOrColumn, several
 from coarsefit.tables.dilutions import is_dilution, typed_dilutions
 from coarsefit.tables.scans.scan import Field
@@ -14,7 +14,8 @@ from coarsefit.tables.table import OpenTable
 
 Roles = Mapping[str, Field | float]
 
-MEASURES = ("size", "amount", "total_size", "total_amount")
+TOTALS = ("total_size", "total_amount")
+MEASURES = ("size", "amount", *TOTALS)
 _OUTCOMES = ("report", "positives")  # The number of columns in one of these sets the width.
 _COLUMNS = (*_OUTCOMES, "pool_id", "retest")
 ROLES = (*_COLUMNS, *MEASURES, "dilution", "freq", "pools", "negatives")
@@ -56,12 +57,12 @@ def find_roles(table: OpenTable, options: Mapping[str, Any]) -> tuple[list[Roles
     found: dict[str, Sequence[Field | float]] = {}
     for role in (role for role in ROLES if role in options):
         entries = _entries(table, options[role], role, width)
-        if len(entries) > width == 1:
-            entries = [options[role]]  # It is refused below, in the words that suit one column.
-        if len(entries) not in (1, width):
+        # One total could be that of each column, or that of them all.
+        if len(entries) != width and (len(entries) > 1 or role in TOTALS):
             raise InputError(
-                f"{flag(role)} has {len(entries)} entries and {flag(outcome)} names {width} "
-                "columns. Give one entry, or one for each column.",
+                f"{flag(role)} has {len(entries)} {'entries' if entries[1:] else 'entry'} and "
+                f"{flag(outcome)} names {width} column{'s' * (width > 1)}. Give one entry for each "
+                "column.",
                 option=role,
             )
         if role == "dilution" and all(_is_typed(table, entry, width) for entry in entries):
@@ -83,8 +84,12 @@ def _split(text: str) -> list[str]:
 
 def _entries(table: OpenTable, value: object, role: str, width: int | None) -> list[object]:
     if not isinstance(value, str):
-        return several(value)
-    if width == 1 or table.has(value) or len(parts := _split(value)) == 1:
+        entries = several(value)
+        is_data = role in _OUTCOMES and not all(isinstance(entry, str) for entry in entries)
+        return [value] if is_data else entries
+    if table.has(value) or len(parts := _split(value)) == 1:
+        return [value]
+    if width == 1 and (quantity(value, ".") or quantity(value, ",") or None in map(exact, parts)):
         return [value]
     if role in _COLUMNS:
         return [*parts]

@@ -14,7 +14,7 @@ NOUNS = {"pools": "wells", "unit": "100 mL"}
 SAMPLE_HEADINGS = ("sample", "sample id", "sample_id", "sample name", "sample_name")
 
 
-def tray_options(options: Mapping[str, Any]) -> dict[str, Any]:
+def tray_options(options: Mapping[str, Any], is_typed: bool) -> dict[str, Any]:
     """Amounts are in units of 100 mL, so that every command's rates are per 100 mL."""
     tray = options["tray"]
     for other in (*MEASURES, "pools", "negatives", "report", "tally", "freq"):
@@ -24,7 +24,8 @@ def tray_options(options: Mapping[str, Any]) -> dict[str, Any]:
                 option=other,
             )
     wells = TRAYS[tray]
-    if "positives" in options and len(comma_list(options["positives"])) != len(wells):
+    given = len(comma_list(options.get("positives")))
+    if given != len(wells) and (given or is_typed):
         raise InputError(_ask(tray), option="positives")
     pools = [each.number for each in wells]
     amounts = [each.millilitres / 100 for each in wells]

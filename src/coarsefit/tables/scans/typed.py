@@ -67,6 +67,12 @@ def typed_source(options: Mapping[str, Any]) -> tuple[Typed, dict[str, Any]]:
     length = len(next(iter(columns.values())))
     names = ["tally" if "tally" in options and n in ("report", "freq") else n for n in columns]
     for name, column in columns.items():
+        if name.startswith("total_") and ("tally" in options or len(column) != length):
+            raise InputError(
+                f"{flag(name)} is the total of one batch. Give --positives and --pools, with a "
+                "total for each of their entries.",
+                option=name,
+            )
         if len(column) not in (1, length):
             raise InputError(
                 f"{flag(name)} has {len(column):,} entries and {flag(names[0])} has {length:,}. "
