@@ -8,7 +8,7 @@ from coarsefit.arrays import Floats, sum_by
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import POISSON
 from coarsefit.model.rules import is_perfect_alarm
-from coarsefit.plots.canvas import COLOURS, GREY, canvas, label, legend, plain_ticks
+from coarsefit.plots.canvas import COLOURS, GREY, WIDTH, canvas, caption, label, legend, plain_ticks
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import numbers
 
@@ -36,7 +36,7 @@ def plot_limiting_dilution(table: ResultTable, cells: Cells) -> Figure:
     end = 1.05 * strata.size.max()
     pools = "wells" if table.nouns.pools == "pools" else table.nouns.pools
     title = f"Negative {pools} by dose, with fitted lines and {numbers.level_name(table.settings)}s"
-    figure, ((axes,),) = canvas(7.5, 4.5, title)
+    figure, ((axes,),) = canvas(WIDTH, 4.5, title)
     rates = np.array([table.columns[name] for name in ("rate", "low", "high")])
     intensities = cells.hidden.intensity(rates / table.settings["per"])
     for group, colour in enumerate(COLOURS[: len(table)]):
@@ -56,6 +56,7 @@ def plot_limiting_dilution(table: ResultTable, cells: Cells) -> Figure:
     plain_ticks(axes, "x")
     plain_ticks(axes, "y", log=True, percent=True)
     legend(figure, _names(table))
+    caption(figure, "Triangle: none was negative." if (share == 0).any() else "")
     return figure
 
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from coarsefit.inference.endpoints import ENDPOINTS
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers, quantities, threshold
+from coarsefit.views.fit import count_columns, title
 from coarsefit.views.levels import fit_blocks
+from coarsefit.views.methods import estimation
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 ENDS = {"": "rate", "_low": "low", "_high": "high"}  # The field behind each titer.
@@ -32,8 +33,7 @@ def view(table: ResultTable) -> View:
     words = [notes.words_of(record) for record in records]
     columns = [
         *label_columns(table),
-        Column("pools", [numbers.count(record["pools"]) for record in records]),
-        Column("positives", [numbers.count(record["positives"]) for record in records]),
+        *count_columns(records, "clusters", "pools", "positives"),
         Column(quantities.scaled(table, "TCID50"), [shown for shown, _ in titers]),
         Column(level, [limits for _, limits in titers]),
         Column("log10", [shown for shown, _ in logs]),
@@ -45,17 +45,12 @@ def view(table: ResultTable) -> View:
         blocks.append(threshold.sentence(records, settings))
         blocks.append("The threshold and its bound are in TCID50.")
     grid = Grid([*columns, *notes.note_column(words)])
-    return View(_title(table), [grid, *blocks, *fit_blocks(table)], notes.legend(words))
-
-
-def _title(table: ResultTable) -> str:
-    settings = table.settings
-    estimator = settings["estimator"]
-    method = ENDPOINTS[estimator].name if estimator in ENDPOINTS else notes.ESTIMATORS[estimator]
-    scale = quantities.scale(table) or "per unit of the amount"
-    mean = f", the mean over {settings['cluster']}," if "cluster" in settings else ""
-    limits = notes.INTERVALS[settings["interval"]]
-    return f"Titer in TCID50 {scale}{mean} by {method}, with {limits} limits."
+    return View(
+        title(in_titers(table)),
+        [grid, *blocks, *fit_blocks(table)],
+        notes.legend(words),
+        method=estimation(table),
+    )
 
 
 def _titer(record: Mapping[str, Any]) -> tuple[str, str]:
