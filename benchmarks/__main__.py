@@ -12,6 +12,7 @@ NAMES = (
     "coverage",
     "checks",
     "clusters",
+    "patterns",
     "design",
     "vector_index",
 )

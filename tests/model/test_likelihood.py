@@ -148,7 +148,7 @@ def test_an_erased_distinction_cannot_be_had(finer):
         (lambda: cf.Table({"a": [0.5], "b": [0.4]}), "add up to 0.9"),
         (lambda: cf.Routing({"00": "a", "01": "b"}), "none for '10', '11'"),
         (lambda: cf.Reports({3: 1}, size=2, rule=cf.Count()), "cannot give"),
-        (lambda: cf.Reports({"maybe": 1}, size=2), "not a report"),
+        (lambda: cf.Reports({"maybe": 1}, size=2), "neither positive nor"),
         (lambda: cf.Reports({"positive": -1}, size=2), "whole number"),
         (lambda: cf.Reports({"positive": 1}, size=2.5), "amount="),
         (lambda: cf.Reports({"positive": 1}, size=2, amount=1), "not both"),

@@ -133,6 +133,7 @@ def test_a_mark_that_could_be_thousands(write, content, point, comma):
 
 
 def test_a_count_with_thousands(write):
+    assert cf.fit(write('size,result\n"9,909",0\n"18,000",1\n')).trials == 27_909
     assert cf.read(write('amount,result\n1,"1,200"\n1,12.0\n'), rule="count").histogram == {
         12: 1,
         1200: 1,

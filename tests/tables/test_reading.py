@@ -45,7 +45,7 @@ def test_every_row_is_accounted_for(write):
         (
             HEADER + "5,0\n5,Confirmed\n",
             {},
-            "Row 3, column 'result': 'Confirmed' is not a report.*--means Confirmed=positive",
+            "Row 3, column 'result': 'Confirmed' is neither positive.*--means Confirmed=positive",
         ),
         (HEADER + "5,N/A\n", {}, "--means N/A=skip"),
         (HEADER + "5,2\n", {}, "--rule count"),

@@ -246,6 +246,7 @@ BARE = [series.partition("\n")[2] for series in SERIES]
     [
         f"Stock A\n{SERIES[0]}Stock B\n{SERIES[1]}",
         f"Assay 7\n\nStock A\nDay 5\n{SERIES[0]}\nRead twice\n\nStock B\nDay 5\n{SERIES[1]}",
+        f"Stock A\n\nSTART\n{SERIES[0]}END\n\nStock B\n\nSTART\n{SERIES[1]}",
         f"Dilution,Infected\nStock A\n{BARE[0]}Stock B\n{BARE[1]}",
         f"Stock A\n{SERIES[0]}\nStock B\n{BARE[1]}",
     ],

@@ -32,6 +32,8 @@ def read_numbers(
         return Numbers(plain, np.zeros(len(plain), dtype=np.bool_))
     by_point, by_comma = readings(texts, counts)
     likely = texts.str.contains(style.decimal_point).to_numpy()
+    if counts:  # A count of 9,909 has no decimals.
+        by_comma = np.where(np.isfinite(by_point) & (by_comma % 1 > 0), np.nan, by_comma)
     has_point, has_comma = np.isfinite(by_point), np.isfinite(by_comma)
     differ = has_point & has_comma & (by_point != by_comma)
     fixed = has_point & likely & style.typed_numbers

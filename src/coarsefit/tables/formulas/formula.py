@@ -28,7 +28,8 @@ class Formula:
         text = str(text)
         if len(text) > limits.FORMULA_LENGTH:
             raise refusal(
-                f"The formula has {len(text):,} characters, past the limit of {limits.FORMULA_LENGTH:,}."
+                f"The formula has {len(text):,} characters, past the limit of "
+                f"{limits.FORMULA_LENGTH:,}."
             )
         left = _RESPONSE.match(text)
         right = text[left.end() :] if left else text
@@ -172,7 +173,8 @@ def _joined(*terms: Term) -> Term:
     joined = tuple({factor.text: factor for factor in chain(*terms)}.values())
     if len(joined) > limits.INTERACTION_ORDER:
         raise refusal(
-            f"The formula has an interaction of more than {limits.INTERACTION_ORDER} covariates, which is "
+            f"The formula has an interaction of more than {limits.INTERACTION_ORDER} covariates, "
+            "which is "
             "the limit."
         )
     return joined

@@ -216,6 +216,7 @@ def _require_single_columns(expression: Expression) -> None:
 def _require_shallow(depth: int) -> None:
     if depth > limits.FORMULA_DEPTH:
         raise refusal(
-            f"The formula has brackets or steps of arithmetic more than {limits.FORMULA_DEPTH} deep, "
+            f"The formula has brackets or steps of arithmetic more than "
+            f"{limits.FORMULA_DEPTH} deep, "
             "which is the limit."
         )

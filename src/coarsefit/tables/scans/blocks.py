@@ -84,7 +84,7 @@ def find_blocks(
     if headers.any():
         starts = np.flatnonzero(headers & ~np.r_[False, headers[:-1]])
         starts = starts[starts > 0]
-        lines = [_lines_above(body, textual, start) for start in starts.tolist()]
+        lines = _title_lines(body, textual, starts.tolist(), above)
     else:
         starts = _section_titles(body, textual & (filled == 1), fields, titled=bool(above))
         lines = [[start] for start in starts.tolist()]
@@ -115,8 +115,20 @@ def _repeated_headers(body: Body, header: Sequence[str], fields: Sequence[Field]
     return repeats
 
 
+def _title_lines(
+    body: Body, textual: Bools, headers: Sequence[int], above: Sequence[Sequence[str]]
+) -> list[list[int]]:
+    """A title's lines stand together. Only where all are alike may one lie beyond an empty row."""
+    near = [_lines_above(body, textual, header) for header in headers]
+    depth = max(map(len, near), default=0)
+    texts = {tuple(" ".join(filter(None, body.cells.row(line))) for line in each) for each in near}
+    alike = depth > 0 and texts == {tuple(" ".join(cells) for cells in above[-depth:])}
+    if alike and len(above) > depth and all(each[0] and textual[each[0] - 1] for each in near):
+        return [[each[0] - 1, *each] for each in near]
+    return near
+
+
 def _lines_above(body: Body, textual: Bools, header: int) -> list[int]:
-    """A title's lines stand together. What lies beyond an empty row is the last table's."""
     lines: list[int] = []
     for line in range(header - 1, max(header - 1 - _TITLE_LINES, -1), -1):
         if not textual[line]:

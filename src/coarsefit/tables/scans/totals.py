@@ -58,11 +58,13 @@ def find_totals(body: Body, header: Sequence[str], fields: Sequence[Field]) -> T
 
 
 def _may_be_total(body: Body, fields: Sequence[Field]) -> Bools:
-    """A total has a number for its result. A row with none is skipped in any case."""
+    """A total has a number for its result, and no dilution of its own."""
     possible = np.ones(len(body), dtype=np.bool_)
     for field in fields:
         if field.is_outcome and field.option != "retest":
             possible &= body.looks[:, field.column] == DIGITS
+        elif field.option == "dilution":  # A falling series often has 4 = 3 + 1.
+            possible &= body.looks[:, field.column] == BLANK
     return possible
 
 
