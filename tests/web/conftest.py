@@ -60,8 +60,8 @@ def visit(browser, address):
     def visit(path, **device):
         contexts.append(browser.new_context(**device))
         page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
         page.on(
             "request",
             lambda r: r.url.startswith((address, "data:", "blob:")) or faults.append(r.url),

@@ -79,6 +79,16 @@ def test_a_double_click_answers_one_word(app, write):
     button.dispatch_event("click", {"detail": 2})  # The second click of the pair.
     app.answer("Skip those rows")
     expect(app.sentence).to_have_text("2 pools of 5 individuals, 10 in all; 1 positive.")
+    app.page.locator("#go").dispatch_event("click", {"detail": 2})
+    app.page.wait_for_timeout(500)
+    assert app.page.locator("#results:visible, #running:visible").count() == 0
+
+
+def test_a_no_about_one_file_is_not_an_answer_about_the_next(app, write):
+    for name in ("first.csv", "second.csv"):
+        app.upload(write("size,result,count\n5,1,3\n5,0,9\n", name))
+        app.answer("Each row is one pool")
+        expect(app.sentence).to_contain_text("2 pools")
 
 
 def test_a_refusal_marks_its_place_and_offers_its_way_out(app, write):

@@ -130,4 +130,5 @@ def test_a_suggestion_never_replaces_a_choice():
 def test_targets_are_kept_apart_unless_that_is_undone():
     headings = "Target:species, Pool Size:sizes, Result:words"
     assert reviewed(headings)["understood"].endswith("They fall into 2 groups.")
+    assert reviewed(headings, **{"by.0": "Pool Size"})["suggested"]["by.1"] == "Target"
     assert reviewed(headings, **{"by.0": ""})["understood"].endswith("4 positive.")

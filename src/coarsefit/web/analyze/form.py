@@ -31,7 +31,7 @@ _MORE_SHEETS = "more_sheets"
 _SHEETS = ("sheet", _MORE_SHEETS)
 _ABOUT_THE_FILE = (*_SHEETS, "header_row")
 # These change what the results mean, so they are not left folded away.
-_FIRST_IF_SET = ("rule", "positive_if", "freq", "pool_id")
+_FIRST_IF_SET = ("by", "rule", "positive_if", "freq", "pool_id")
 _NEED_COLUMNS = ("overall", "form", "icc")
 _NEVER_OFFERED = ("tally",)
 _OF_SOME_SHAPE = {name for shape in SHAPES.values() for name in (*shape.needs, *shape.allows)}

@@ -4,6 +4,7 @@ A suggestion only fills a control. No job runs until the user has confirmed it.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from coarsefit.errors import quoted
@@ -26,6 +27,7 @@ _NOT_TESTED = "caught collected trapped catch males male"
 _AMOUNT = "amount volume vol dose mass weight inoculum cells"
 _DILUTION = "dilution dil df fold log log10 power"
 _PER_POOL = "pool size group of in per each the " + _HOW_MANY.replace("total", "") + " " + _TRIALS
+_DIVIDING = ("by.", "between", "formula.", "species")
 _MOST_ANSWERS = 8
 
 
@@ -277,14 +279,18 @@ class _Reader:
 
     def groups(self, task: str) -> None:
         """Different targets, or the samples of an assay, never share one rate."""
-        words = "target pathogen analyte" + " sample" * ("amount" in self.value("measure"))
         labels = [each for each in self.free() if not each.is_numeric and not each.is_dated]
-        apart = [each for each in labels if each.says(words) and each.distinct > 1]
         species = [each for each in labels if each.says("species spp taxon")]
-        if task in ("fit", "more"):
-            self.take(**{f"by.{place}": each.name for place, each in enumerate(apart[:2])})
         if task == "vector_index" and len(species) == 1:
             self.take(species=species[0].name)
+        apart = [each for each in labels if each.says("target pathogen analyte virus")]
+        if task == "fit" and "amount" in self.value("measure"):
+            samples = [each for each in labels if each.says("sample") and each.distinct > 1]
+            apart += [each for each in samples if self.is_batch or each.distinct < len(each.cells)]
+        used = [value for name, value in self._chosen.items() if name.startswith(_DIVIDING)]
+        places = (f"by.{n}" for n in count() if not self._chosen.get(f"by.{n}"))
+        names = (each.name for each in apart if each.name not in used)
+        self.take(**dict(zip(places, names, strict=False)))
 
 
 def _states_a_pools_size(column: Sample) -> bool:

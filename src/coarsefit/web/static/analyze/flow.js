@@ -34,15 +34,16 @@ function changed() {
 }
 
 /** New files take the place of the old only if they can be read. */
-async function review(sent = files) {
-  const earlier = files;
+async function review(sent = files, table = chosen.table) {
+  const earlier = { files, chosen };
   files = sent;
+  chosen = { ...chosen, table };
   changed();
   $("#file-error").textContent = "";
   const reply = await whileRunning("Reading", reviews, reviews.ask("analyze/review", request()));
   if (reply === null) return;
-  if (reply.unreadable && sent.file !== earlier.file && earlier.file?.length) {
-    files = earlier;
+  if (reply.unreadable && sent.file !== earlier.files.file && earlier.files.file?.length) {
+    ({ files, chosen } = earlier);
     await review();
     $("#file-error").textContent = `${reply.prompt.text} Your earlier files and choices are kept.`;
     return;
@@ -91,10 +92,14 @@ async function receive(control, picked, adding = false) {
   if (all.reduce((bytes, file) => bytes + file.size, 0) > upload_bytes) {
     return refuseFiles(`That is past the page's limit of ${upload_bytes / 1e6} MB. The command line has no such limit.`);
   }
+  // A "no" was an answer about one file, so another file is asked about afresh.
+  const known = [...awaited, ...data().map((file) => file.name)];
+  const isNew = control === "file" && !adding && picked.some((file) => !known.includes(file.name));
+  const table = Object.fromEntries(Object.entries(chosen.table).filter(([, text]) => text || !isNew));
   try {
     // Copies, so that the results are of the very rows that were confirmed, even if a file is edited.
     const copies = await Promise.all(picked.map(async (file) => new File([await file.arrayBuffer()], file.name)));
-    await review({ ...files, [control]: [...kept, ...copies] });
+    await review({ ...files, [control]: [...kept, ...copies] }, table);
   } catch {
     return refuseFiles("That could not be opened. Choose files, and not a folder.");
   }
@@ -118,8 +123,11 @@ $("#form").addEventListener("change", ({ target }) => {
   receive(target.name || "file", [...target.files], target.id === "add-file");
   target.value = ""; // So that the same file can be chosen again once it is corrected.
 });
-$("#form").addEventListener("click", async ({ target, detail }) => {
-  if (!target.dataset.answer || detail > 1) return; // A double click must not answer the next question too.
+$("#form").addEventListener("click", async (event) => {
+  const { target, detail } = event;
+  // A double click must not answer the next question too, or confirm what nobody has read.
+  if (detail > 1 && target.matches("button")) return event.preventDefault();
+  if (!target.dataset.answer) return;
   const { opens, focus, ...answer } = JSON.parse(target.dataset.answer);
   if (opens) {
     const named = (names) => names.map((name) => data().find((file) => file.name === name));
