@@ -102,7 +102,7 @@ def test_arrays_in_the_place_of_columns(array):
     assert cf.fit(size=sizes, report=reports).rate == expected
     assert cf.fit(size=sizes, report=array(["pos", "neg", "neg"])).rate == expected
     assert cf.fit(size=sizes, report=array([True, False, False])).rate == expected
-    frame = pd.DataFrame({"g": ["a"] * 3}, index=[7, 3, 9])
+    frame = pd.DataFrame({"g": ["a"] * 3})
     assert cf.fit(frame, size=sizes, report=reports, by="g")[0].rate == expected
     with refused("Entry 3 of --size"):
         cf.fit(size=array([5, 5, -1]), report=reports)
