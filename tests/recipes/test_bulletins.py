@@ -141,6 +141,7 @@ def test_an_all_positive_week_does_not_swamp_the_earlier_mean():
     [
         ({"overall": True}, "overall", "give one"),
         ({"latest": "zone"}, "latest", "have an order"),
+        ({"latest": "week"}, "latest", "pooled over them all"),
         ({"latest": "wek"}, "latest", "'wek'"),
         ({"across": "zon"}, "across", "Did you mean 'zone'"),
         ({"seasons": "year", "by": "zone"}, "by", "like with like"),

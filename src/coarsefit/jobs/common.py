@@ -63,7 +63,7 @@ def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
                 )
         own: Any = {name: value for name, value in kwargs.items() if name not in _WORDING}
         try:
-            results = _called(function, args, own)
+            results = _in_one_year(function, args, own)
         except InputError as error:
             raise _blamed(error, own) from None
         table = results.table
@@ -97,6 +97,20 @@ def _blamed(error: InputError, options: Mapping[str, Any]) -> InputError:
             error.option = option
             error.message = error.message.replace("--by", flag(option))
     return error
+
+
+def _in_one_year(
+    function: Callable[..., Table], args: tuple[Any, ...], own: dict[str, Any]
+) -> Table:
+    if "latest" not in own or not args or args[0] is None or isinstance(args[0], Recorded):
+        return _called(function, args, own)
+    from coarsefit.tables.scans.once import reading_once
+    from coarsefit.tables.years import require_one_year
+
+    with reading_once():
+        results = _called(function, args, own)
+        require_one_year(args[0], own)
+    return results
 
 
 def _called(function: Callable[..., Table], args: tuple[Any, ...], own: dict[str, Any]) -> Table:

@@ -10,6 +10,7 @@ from coarsefit.errors import InputError, listed, quoted
 from coarsefit.jobs.results import Result, Results
 from coarsefit.lazy import Lazy
 from coarsefit.model.groups import OVERALL, Groups, Key
+from coarsefit.tables.dates import MONTHS
 from coarsefit.tables.periods import finest_time, positions
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import seasons as seasons_view
@@ -130,7 +131,12 @@ def _matched(groups: Groups, column: str) -> tuple[Key, str, Groups, Ints]:
     if key.dated and season.dated == "year":
         season = _relabelled(key, [label[:4] for label in key.labels])
     if key.dated:
+        is_monthly = key.dated == "month"
         key = _relabelled(key, [label[5:] for label in key.labels])
+        if is_monthly:
+            key = replace(
+                key, labels=[each and MONTHS[int(each) - 1].title() for each in key.labels]
+            )
     keys[period] = _in_season_order(key, season)
     common, line = Groups.of_rows(keys, groups.count)
     if len(np.unique(line * len(season.labels) + season.index)) < groups.count:

@@ -49,4 +49,4 @@ def widened(view: View, table: ResultTable) -> View:
 def _decimals(values: np.ndarray) -> int:
     """The same for every cell, so that the eye can compare them."""
     usual = values[np.isfinite(values) & (values > 0)]
-    return max(1 - math.floor(math.log10(np.median(usual))), 0) if len(usual) else 0
+    return max(1 - math.floor(math.log10(np.quantile(usual, 0.25))), 0) if len(usual) else 0

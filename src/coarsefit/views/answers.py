@@ -84,6 +84,7 @@ def _name(table: ResultTable, row: int, times: bool | None) -> str:
                 words.append(_WHOLE)
             else:
                 needs_name = key.ordered and (not key.dated or "week" in key.dated)
+                needs_name = needs_name and not label.isalpha()
                 label = label[1:] if re.fullmatch(r"W\d\d", label) else label
                 words.append(f"{column_name(name)} {label}" if needs_name else label or "(blank)")
     return ", ".join(words)

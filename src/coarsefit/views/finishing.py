@@ -40,7 +40,7 @@ def _named(grid: Grid, table: ResultTable) -> Grid:
     nouns = table.nouns
     counts = {"pools": nouns.pools, "trials": nouns.trials, "pools needed": f"{nouns.pools} needed"}
     keys = table.groups.keys
-    parts = {name: name.rpartition(":")[2] for name, key in keys.items() if key.dated}
+    parts = {name: name.rpartition(":")[2] for name in keys if ":" in name}
     taken = [*parts.values(), *(name for name in keys if name not in parts)]
     parts = {name: part for name, part in parts.items() if part in PARTS and taken.count(part) == 1}
     latest = {fold(name) for name in several(table.options.get("latest"))}

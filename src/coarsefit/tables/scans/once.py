@@ -34,6 +34,9 @@ _store: ContextVar[_Store | None] = ContextVar("store", default=None)
 @contextmanager
 def reading_once() -> Iterator[None]:
     """Within this block, every job sees a file as it was when it was first opened."""
+    if _store.get() is not None:
+        yield
+        return
     with tempfile.TemporaryDirectory(prefix="coarsefit-") as folder:
         token = _store.set(_Store(Path(folder)))
         try:
@@ -55,7 +58,7 @@ def remembered(open_scan: Opener) -> Opener:
         if isinstance(data, IOBase) and data.seekable():
             data.seek(0)
         scan = open_scan(data, wanted, options)
-        if isinstance(scan, PolarsScan):
+        if isinstance(scan, PolarsScan) and not scan.in_memory:
             _keep_cells(scan, store.folder / str(len(store.scans)))
         store.scans.append((key, scan))
         return _fresh(scan)

@@ -26,7 +26,7 @@ def evaluate(say: Phrases, question: Evaluation, worst: Evaluated) -> list[str]:
     if math.isfinite(worst.pools_versus) and question.versus != say.setting.rule:
         text += (
             f" In large samples it takes {numbers.figure(worst.pools_versus, 3)} times as many "
-            f"pools as the rule {question.versus}."
+            f"pools as reading each as {notes.rule_words(question.versus.name)}."
         )
     return [text]
 
@@ -91,7 +91,7 @@ def _no_size(say: Phrases, search: SizeSearch, nearest: Candidate) -> str:
     return (
         f"No {say.measure} {bias}gives a finite estimate at least "
         f"{typed_percent(1 - performance.MOST_UNDEFINED)} of the time {say.at_rates}. The nearest "
-        f"is {say.plan(nearest.plan)}; more pools, or another rule, would help."
+        f"is {say.plan(nearest.plan)}; more pools, or another kind of result, would help."
     )
 
 
@@ -231,7 +231,7 @@ def detect(say: Phrases, best: DetectionCandidate, sought: bool) -> list[str]:
     elif best.reached:
         text = f"Use {plan}: the chance of finding a true positive is {chance}."
     else:
-        reason = "the rule never detects in such a pool"
+        reason = "such a pool is never read as positive"
         if best.probability:
             reason = f"it would take {numbers.count(best.pools_needed)} such pools"
         text = f"That is out of reach: {reason}. The nearest is {plan}, with {chance}."
