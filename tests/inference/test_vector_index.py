@@ -131,7 +131,7 @@ def test_one_pool_for_each_species_is_covered(rate):
 def test_one_species_keeps_its_interval_whatever_the_estimator():
     pools = pl.DataFrame({"species": "a", "size": 50, "result": [1] * 19 + [0]})
     index = cf.vector_index(pools, species="species", total_nights=1, estimator="mir")
-    fit = cf.fit(pools)
+    fit = cf.fit(pools, estimator="mir")
     expected = [19, 1000 * fit.low, 1000 * fit.high]
     assert [index.vector_index, index.low, index.high] == close(expected)
 

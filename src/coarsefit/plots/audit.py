@@ -14,7 +14,7 @@ from coarsefit.plots.curves import (
     shown_groups,
 )
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import numbers
+from coarsefit.views import numbers, quantities
 from coarsefit.views.audit import readings
 from coarsefit.views.audit import title as audit_title
 
@@ -47,7 +47,7 @@ def plot_audit(table: ResultTable, fine: Cells, coarse: Cells) -> Figure:
             for fit, cells in fits.values()
         ]
         draw_curves(left, axis._replace(rates=[axis.rates[0]] * len(fits)), heights, marks, per)
-        left.set(xlabel=numbers.rate_name(table.settings), ylabel="likelihood / maximum")
+        left.set(xlabel=label(quantities.axis_name(table), 80), ylabel="likelihood / maximum")
         if table.groups.keys:
             left.set_title(label(name, 60), loc="left", fontsize=9.5)
 
@@ -67,7 +67,7 @@ def plot_audit(table: ResultTable, fine: Cells, coarse: Cells) -> Figure:
                 fontsize=9,
             )
         right.set(
-            xlabel=numbers.rate_name(table.settings),
+            xlabel=label(quantities.axis_name(table), 80),
             ylabel="information kept",
             ylim=(0, 1.08),
             xlim=(0, rates[-1] * per),

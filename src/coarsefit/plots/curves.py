@@ -11,9 +11,9 @@ from coarsefit.arrays import Floats, Ints
 from coarsefit.inference.curves import visible_range
 from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
-from coarsefit.plots.canvas import COLOURS, canvas, legend, plain_ticks
+from coarsefit.plots.canvas import COLOURS, WIDTH, canvas, label, legend, plain_ticks
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import numbers
+from coarsefit.views import numbers, quantities
 
 _MOST_CURVES = 300
 _POINTS = 200
@@ -120,9 +120,9 @@ def overlay(
         if few
         else f"{len(groups):,} groups"
     )
-    figure, grid = canvas(10 if panels > 1 else 7.5, 4.3, f"{subject} ({detail})", 1, panels)
+    figure, grid = canvas(WIDTH + panels - 1, 3.6, f"{subject} ({detail})", 1, panels)
     for axes in grid.flat:
-        axes.set_xlabel(numbers.rate_name(table.settings))
+        axes.set_xlabel(label(quantities.axis_name(table), 80))
     if few and table.groups.keys and len(groups):
         names = table.groups.take(groups).names()
         numbered = len(table.groups.keys) == 1 and all(name.isdecimal() for name in names)

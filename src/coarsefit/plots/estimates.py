@@ -20,7 +20,7 @@ _CROWDED = 30
 
 def plot_fits(table: ResultTable) -> Figure:
     values = estimates_to_draw(table)
-    name = quantities.scaled(table, quantities.quantity(table))
+    name = quantities.axis_name(table)
     title = f"{quantities.heading(table)}, with {numbers.level_name(table.settings)}s"
     level = table.settings.get("action_level")
     if (time := finest_time(table.groups)) is not None:
@@ -30,6 +30,8 @@ def plot_fits(table: ResultTable) -> Figure:
         if figure is not None:
             return figure
     names = np.array(table.groups.names(), dtype=object)
+    if not table.groups.keys:
+        names[:] = f"all {table.nouns.pools}"
     for row in np.flatnonzero(table.at_top()):
         names[row] += f" (at least {numbers.figure(values[1, row], 3)})"
     unknown = np.isnan(values).all(axis=0)

@@ -42,7 +42,7 @@ def plot_seasons(table: ResultTable) -> Figure:
     spans = [Span(0, min(span.end, 1.7 * highest or np.inf)) for span in spans]
     spans, scale_note = shared_spans(spans, level)
     names = series_names(series, np.arange(series.count))
-    name = quantities.scaled(table, quantities.quantity(table))
+    name = quantities.axis_name(table)
     figure, panels = panel_grid(seasons.title(table), name, names, shares_scale=not scale_note)
     for axes, rows, span in zip(panels, members, spans, strict=True):
         mean, least, most = earlier[:, rows]

@@ -79,8 +79,7 @@ def plot_timelines(
 def not_drawn(reason: str, names: Sequence[str]) -> str:
     if len(names) > 8:
         return f"{len(names):,} groups are not drawn, {reason}."
-    listing = "; ".join(names) if any("," in name for name in names) else joined(names)
-    return f"Not drawn, {reason}: {listing}." if names else ""
+    return f"Not drawn, {reason}: {joined(names)}." if names else ""
 
 
 def series_names(series: Groups, chosen: Ints) -> list[str]:

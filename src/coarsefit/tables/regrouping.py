@@ -85,7 +85,7 @@ def _latest(groups: Groups, names: Sequence[str], has_data: Bools) -> tuple[Bool
     remarks = []
     for name in names:
         key = groups.keys[name]
-        if not key.ordered:
+        if not key.ordered and len(key.labels) > 1:
             raise InputError(
                 f"--latest needs dates or numbers, which have an order, but {quoted(name)} holds "
                 f"{listed(key.labels, 4)}.",

@@ -24,7 +24,7 @@ def widened(view: View, table: ResultTable) -> View:
         "* " * bool(marked) + "at least " * top + numbers.figure(value, 1, decimals)
         for value, top, marked in zip(values.tolist(), at_top.tolist(), reaches, strict=True)
     ]
-    key = [f"Each cell is the {quantities.scaled(table, quantities.quantity(table))}"]
+    key = [f"Each cell is the {quantities.axis_name(table)}"]
     if "earlier_mean" in table.columns:
         means = [numbers.figure(mean, 1, decimals) for mean in table.values("earlier_mean")]
         cells = [f"{cell} ({mean})" for cell, mean in zip(cells, means, strict=True)]

@@ -28,7 +28,8 @@ def answer(table: ResultTable) -> str:
     when = ""
     if time and (now := _latest(table, known)).any():
         current = now
-        when = f"In {_name(table, int(now.argmax()), times=True)}, "
+        preposition = "On" if table.groups.keys[time].dated == "day" else "In"
+        when = f"{preposition} {_name(table, int(now.argmax()), times=True)}, "
     rows = np.flatnonzero(current & known)
     wholes = np.flatnonzero(current & known & is_whole)
     sentences = []
@@ -43,9 +44,21 @@ def answer(table: ResultTable) -> str:
         sentences.append(_action(table, rows, bool(time)))
     if not current.all() and "earlier" not in table.settings:
         sentences.append(_whole_period(table, known, is_whole))
-    if any(word in notes.WARNINGS for words in set(table.columns["notes"]) for word in words):
-        sentences.append("Read the warning below before you use this.")
+    sentences.append(_warning(table))
     return " ".join(each[0].upper() + each[1:] for each in sentences if each)
+
+
+def _warning(table: ResultTable) -> str:
+    warned = {words for words in set(table.columns["notes"]) if set(words) & set(notes.WARNINGS)}
+    rows = [row for row, words in enumerate(table.columns["notes"]) if words in warned]
+    if not rows or len(table) == 1:
+        return "Read the warning below before you use this." if rows else ""
+    which = f"{len(rows):,} groups" if len(rows) > _MOST_NAMED else _listing(table, rows, None)
+    return f"Read the warning below, which concerns {which}."
+
+
+def _listing(table: ResultTable, rows: list[int], times: bool | None) -> str:
+    return joined([_name(table, row, times) for row in rows])
 
 
 def _whole_period(table: ResultTable, known: Bools, is_whole: Bools) -> str:
@@ -98,6 +111,8 @@ def _value(table: ResultTable, row: int) -> str:
     if table.at_top()[row]:
         return f"at least {scaled(table, numbers.figure(low, 3))}"
     shown, limits = numbers.estimate(value, low, high, digits=3)
+    lower, _, upper = limits.partition(" to ")
+    limits = {"lower": lower, "upper": upper or lower}.get(table.settings.get("side", ""), limits)
     interval = "" if limits == numbers.NONE else f" ({numbers.level_name(table.settings)} {limits})"
     return scaled(table, shown) + interval
 
@@ -158,6 +173,4 @@ def _action(table: ResultTable, rows: np.ndarray, timed: bool) -> str:
         return f"No estimate reaches {level}."
     if len(reached) > _MOST_NAMED:
         return f"{len(reached):,} of {len(rows):,} estimates reach {level}."
-    names = [_name(table, row, False if timed else None) for row in reached]
-    listing = "; ".join(names) if any("," in name for name in names) else joined(names)
-    return f"{level} is reached for {listing}."
+    return f"{level} is reached for {_listing(table, reached, False if timed else None)}."

@@ -20,7 +20,7 @@ def view(table: ResultTable) -> View:
         *count_columns(records, "clusters", "pools", "positives", "trials"),
         *estimate_columns(
             records,
-            quantities.scaled(table, quantities.quantity(table)),
+            quantities.axis_name(table),
             numbers.level_name(settings),
         ),
     ]

@@ -67,6 +67,8 @@ def column_name(name: str) -> str:
 
 
 def joined(words: Sequence[str], last: str = "and") -> str:
+    if any("," in word for word in words):
+        return "; ".join(words) if last == "and" else f" {last} ".join(words)
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 

@@ -35,9 +35,13 @@ def scaled(table: ResultTable, text: str) -> str:
     return f"{text} {scale(table)}".strip()
 
 
+def axis_name(table: ResultTable) -> str:
+    """Such as `rate per 1,000 mosquitoes`."""
+    return scaled(table, quantity(table))
+
+
 def heading(table: ResultTable) -> str:
-    """Such as `Rate per 1,000 mosquitoes`."""
-    name = scaled(table, quantity(table))
+    name = axis_name(table)
     return name[0].upper() + name[1:]
 
 

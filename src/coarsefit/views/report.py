@@ -64,6 +64,7 @@ def page(
         long_tables=long_tables,
         spelling=spelling,
         account=shared(accounts),
+        has_rows=any(each.table is not None and each.table.origin.name for each in chapters),
         skipped=any(each.table is not None and each.table.origin.skipped for each in chapters),
         methods=shared(sentences),
         command=commands[0],

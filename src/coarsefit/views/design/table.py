@@ -38,6 +38,13 @@ _SHOWN: Mapping[str, tuple[str, Callable[[float | None], str]]] = {
     "cost": ("cost", numbers.short),
     "cost_variance": ("cost x variance", numbers.figure),
 }
+_TITLES = {
+    "design evaluate": "How a plan would perform",
+    "design size": "The best size of pool",
+    "design precision": "The pools needed for a precision",
+    "design power": "The power to judge a rate against a threshold",
+    "design detect": "The chance of detecting anything",
+}
 # These fields are in the rate's units, which --per scales.
 SCALED = ("rate", "bias", "rmse", "width", "rmse_se", "width_se")
 
@@ -53,7 +60,7 @@ def view(table: ResultTable, paragraphs: Sequence[str]) -> View:
     columns.append(Column("method", [_method(record) for record in records], False))
     words = [notes.words_of(record) for record in records]
     grid = Grid([*columns, *notes.note_column(words)])
-    return View(paragraphs[0], [*paragraphs[1:], grid], notes.legend(words))
+    return View(_TITLES[table.command], [*paragraphs[1:], grid], notes.legend(words), paragraphs[0])
 
 
 def _tells_something(record: Mapping[str, Any], key: str) -> bool:
