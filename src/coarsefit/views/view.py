@@ -43,7 +43,7 @@ class View:
 
     def text(self, spelling: Spelling = as_flag) -> str:
         head = filter(None, [self.title, " ".join(self.included)])
-        parts = ["\n".join(map(printable, head)), printable(self.answer)]
+        parts = ["\n".join(map(printable, head)), printable(worded(self.answer, spelling))]
         parts += [
             printable(worded(block, spelling)) if isinstance(block, str) else _grid_text(block)
             for block in self.blocks
@@ -56,7 +56,10 @@ class View:
         """The images are data URLs, and come between the answer and the tables."""
         title = f'<p class="title"><strong>{escape(self.title)}</strong></p>' if self.title else ""
         lead = f"{title} {_paragraph(' '.join(self.included), 'included')}".strip()
-        parts = [lead and f'<div class="lead">{lead}</div>', _paragraph(self.answer, "answer")]
+        parts = [
+            lead and f'<div class="lead">{lead}</div>',
+            _paragraph(worded(self.answer, spelling), "answer"),
+        ]
         parts += [f'<img src="{image}" alt="A plot of these results">' for image in images]
         parts += [
             _paragraph(worded(block, spelling)) if isinstance(block, str) else _grid_html(block)
