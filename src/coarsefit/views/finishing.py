@@ -31,7 +31,7 @@ def opening(view: View, table: ResultTable) -> dict[str, Any]:
     estimates = table.command in ("fit", "vector-index")
     return {
         "included": included.sentences(table),
-        "answer": answer(table) if estimates else view.answer,
+        "answer": f"{view.answer} {answer(table)}".strip() if estimates else view.answer,
     }
 
 

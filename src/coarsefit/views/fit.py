@@ -24,10 +24,10 @@ def view(table: ResultTable) -> View:
             numbers.level_name(settings),
         ),
     ]
-    verdict = []
+    verdict = ""
     if "threshold" in settings:
         columns += threshold.columns(records, settings) if table.groups.keys else []
-        verdict.append(threshold.sentence(records, settings))
+        verdict = threshold.sentence(records, settings)
     rare = 0 < max((r["rate"] or 0 for r in records), default=0) < 0.1
     if "one_in" in table.columns and (
         settings.get("like") == "elda" or (rare and settings["per"] == 1)
@@ -41,8 +41,8 @@ def view(table: ResultTable) -> View:
             columns.append(figure_column(records, heading, name, digits))
     words = [notes.words_of(record) for record in records]
     grid = Grid([*columns, *notes.note_column(words)])
-    blocks = [grid, *verdict, *fit_blocks(table)]
-    return View(title(table), blocks, notes.legend(words), method=estimation(table))
+    blocks = [grid, *fit_blocks(table)]
+    return View(title(table), blocks, notes.legend(words), verdict, estimation(table))
 
 
 def title(table: ResultTable) -> str:
