@@ -16,7 +16,8 @@ from coarsefit.errors import worded
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
-CASES = json.loads((ROOT / "tests/reference/rates.json").read_text())
+REFERENCE = ROOT / "tests/reference"
+CASES = json.loads((REFERENCE / "rates.json").read_text())
 CHICAGO = {"size": "NumMosquitos", "report": "WnvPresent"}
 Z = stats.norm.ppf(0.975)
 
@@ -52,7 +53,12 @@ def refused(message):
     assert re.search(message, worded(caught.value.message)), caught.value.message
 
 
+def reference_cases(name):
+    return json.loads((REFERENCE / name).read_text())["cases"]
+
+
 def shared(name):
+    """Other people's data, or figures derived from them. Neither is part of the project."""
     path = ROOT.parent / "shared" / name
     if not path.exists():
         pytest.skip(f"../shared/{name} is absent")
