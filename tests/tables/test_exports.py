@@ -146,3 +146,9 @@ def test_neon():
     assert fits["Flavivirus sp."].rate == close(WEST_NILE)
     # Only positive pools were tested for it, so they are no sample of all pools.
     assert (fits["West Nile virus"].status, skipped(fits)) == ("no-data", [1, 1])
+
+
+def test_a_renamed_heading_keeps_the_safeguards():
+    path = ROOT / "tests/reference/laboratory/no_call.csv"
+    renamed = cf.fit(path, rename=["Well=id", "Concentration=c"], amount=0.00085).as_table()
+    assert renamed[0].rate == close(-math.log(14 / 15) / 0.00085)

@@ -360,3 +360,16 @@ def test_a_sheet_of_trays():
 def test_a_faulty_tray(lines, options, message):
     with refused(message):
         cf.fit(sheet(*lines), tray=TRAY, **options)
+
+
+def test_a_dilution_with_a_point_for_thousands():
+    def rate(dilutions, **options):
+        rows = "".join(f"{d};{y}\n" for d, y in zip(dilutions, (6, 4, 1), strict=True))
+        shape = {"positives": "y", "pools": 6, "amount": 0.1, "dilution": "d"}
+        return cf.fit(io.StringIO("d;y\n" + rows), **shape, **options).rate
+
+    expected = close(rate(["1e-3", "1e-4", "1e-5"]))
+    assert rate(["1:1.000", "1:10.000", "1:100.000"]) == expected
+    assert rate(["1/1.000", "1/10.000", "1/100.000"], decimal="comma") == expected
+    with refused("ambiguous"):
+        rate(["1/1.000", "1/10.000", "1/100.000"])

@@ -72,6 +72,8 @@ def exact(value: object) -> Fraction | None:
         return value
     text = str(value).strip()
     by_point, by_comma = (quantity(text, mark) for mark in MARKS.values())
+    if is_ratio(text) and None not in (by_point, by_comma) and by_point != by_comma:
+        return None  # 1/1.000 is one in a thousand to many.
     if "," not in text or by_comma is None or by_point == by_comma:
         return by_point
     certain = by_point is None and (is_ratio(text) or re.match(r"[+-]?0,", text))
@@ -79,12 +81,12 @@ def exact(value: object) -> Fraction | None:
 
 
 def spelling_hint(value: object) -> str:
-    """How to write a number whose comma is in doubt; otherwise nothing."""
-    if not isinstance(value, str) or "," not in value or exact(value) is not None:
+    """How to write a number whose mark is in doubt; otherwise nothing."""
+    if not isinstance(value, str) or exact(value) is not None:
         return ""
     readings = (quantity(value, mark) for mark in MARKS.values())
     ways = [f"{float(number):.15g}" for number in readings if number and abs(number) < 1e300]
-    return f" Write {' or '.join(ways)}, with no comma." if ways else ""
+    return f" Write {' or '.join(ways)}." if ways else ""
 
 
 def number_list(value: object, option: str, expected: int | None = None) -> list[object]:

@@ -41,7 +41,8 @@ def spelled_share(text: str) -> float | None:
     text = re.sub(r"^10(?=[-\u2212]\d\d?$)", "10^", text)  # Its superscript has been lost.
     folds = re.fullmatch(r"1 *: *([^:]+)|(.+?) *-?(?:x|\u00d7|fold)", text)
     if folds and not re.fullmatch(r"0\d+", folds[1] or ""):  # 1:05 is a time of day.
-        text = f"1/{folds[1] or folds[2]}"
+        # No fold has three decimals, so those of 1:1.000 are thousands.
+        text = "1/" + re.sub(r"[.](?=\d{3}(?!\d))", "", folds[1] or folds[2])
     number = exact(text)
     if number is None or not 1e-300 < number < 1e300:
         return None

@@ -10,6 +10,7 @@ import numpy as np
 from coarsefit.arrays import Bools, Floats, Ints
 from coarsefit.errors import InputError, flag, listed, quoted
 from coarsefit.model.groups import Groups
+from coarsefit.model.rule import fold
 from coarsefit.tables.assays import EXPORTS, Export, Headings, Skip
 from coarsefit.tables.dilutions import column_reading, read_dilutions
 from coarsefit.tables.roles import MEASURES, Roles
@@ -36,20 +37,27 @@ class Recognised:
     columns: Sequence[str]
     channel: int  # Which of several columns of one name is read, from 0.
     unnamed: bool  # Whether the user left all its columns to be recognised.
+    renamed: Mapping[str, str]  # By the folded heading that the export gave.
 
     @classmethod
     def of(cls, table: OpenTable, options: Mapping[str, Any]) -> "Recognised | None":
         columns = table.scan.columns
+        renamed = {fold(pair.left): pair.right for pair in table.renamed}
+
+        def has(heading: str) -> bool:
+            return fold(heading) in renamed or table.has(heading)
+
         for export in EXPORTS:
-            if all(any(map(table.has, headings)) for headings in export.signature):
+            if all(any(map(has, headings)) for headings in export.signature):
                 numbered = re.search(r"#([1-9]\d?)$", str(options.get("positives", "")))
                 channel = int(numbered[1]) - 1 if numbered else 0
-                return cls(export, columns, channel, options.keys().isdisjoint(export.roles))
+                unnamed = options.keys().isdisjoint(export.roles)
+                return cls(export, columns, channel, unnamed, renamed)
         return None
 
     def field(self, headings: Headings) -> Field | None:
         for heading in headings:
-            if found := matches(self.columns, heading):
+            if found := matches(self.columns, self.renamed.get(fold(heading), heading)):
                 return Field(found[min(self.channel, len(found) - 1)], "export", chosen=True)
         return None
 
