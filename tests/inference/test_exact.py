@@ -246,3 +246,10 @@ def test_a_group_of_a_few_thousand_pools_is_exact_however_many_are_positive():
     assert fit.notes == ()
     named = cf.fit(positives=[900, 1_100], pools=2_000, size=[9, 11], interval="blaker")
     assert (fit.low, fit.high) == (named.low, named.high)
+
+
+@pytest.mark.parametrize("positives", [[5, 5, 0], [3, 1, 1], [0, 0, 0], [5, 5, 5]])
+def test_limits_do_not_depend_on_the_unit_of_the_amount(positives):
+    in_ml = cf.fit(positives=positives, pools=5, amount=[10, 1, 0.1], per=100)
+    in_100_ml = cf.fit(positives=positives, pools=5, amount=[0.1, 0.01, 0.001])
+    assert [in_ml.low, in_ml.high] == close([in_100_ml.low, in_100_ml.high], 1e-8)

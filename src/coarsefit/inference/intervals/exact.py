@@ -99,8 +99,10 @@ def exact_ends(top: Maximum, confidence: Confidence, test: Test, many: float = n
         if not len(group) or (order is not None and len(order) == 1):
             continue
         part = cells if len(groups) == cells.groups else cells.take(groups)
+        part, shift = _in_own_units(part)
         chosen = (which, groups[group])
-        rows = _Rows.of(part, group, sides[which, 0], top.log_intensity[chosen[1]], lr_ends[chosen])
+        estimate = top.log_intensity[chosen[1]] + shift[group]
+        rows = _Rows.of(part, group, sides[which, 0], estimate, lr_ends[chosen] + shift[group])
         if order is None or by_total:
             ends[chosen] = test(rows.search(_Total.of(part, order).take(group)), confidence)
         else:
@@ -108,7 +110,19 @@ def exact_ends(top: Maximum, confidence: Confidence, test: Test, many: float = n
                 RoundedScore(part, order), rows, confidence, test, many
             )
             inexact[chosen[1][costly]] = True
+        ends[chosen] -= shift[group]
     return Ends(ends, inexact)
+
+
+def _in_own_units(cells: Cells) -> tuple[Cells, Floats]:
+    """Amounts as multiples of each group's largest, and what that adds to the log intensity.
+
+    The statistic is rounded on a fixed lattice, and limits must not depend on the unit of volume.
+    """
+    if cells.hidden is BINOMIAL:
+        return cells, np.zeros(cells.groups)
+    largest = cells.size[cells.starts[1:] - 1]
+    return replace(cells, size=cells.size / largest[cells.group]), np.log(largest)
 
 
 def _strictly(top: Maximum, confidence: Confidence, test: Test) -> Limits:
