@@ -379,3 +379,18 @@ def test_abundance_from_light_traps_in_a_file_of_all_pools():
     assert len(light) < len(week)
     nights = light.n_unique(["trap_id", "trap_date"])
     assert found["2023", "30"].vector_index == close(infected / nights)
+
+
+def test_a_collection_cannot_span_more_dates_than_it_has_nights():
+    path = EXAMPLES / "mosquitoes.csv"
+    with refused("different values of 'date'.*--trap date"):
+        cf.vector_index(path, species="species", nights=1, trap="site")
+    assert cf.vector_index(path, species="species", nights=12, trap="site").nights == 48
+
+
+def test_two_collections_bound_the_catch_as_very_uneven_gamma_catches_would():
+    pools = pl.DataFrame({"trap": ["A"] * 20 + ["B"], "sp": "p", "size": 50, "result": 0})
+    options = {"species": "sp", "nights": 1, "trap": "trap"}
+    known = cf.vector_index(pools, **options, fixed_catch=True).high
+    factor = 0.8 / stats.gamma.ppf(0.025, 0.8)
+    assert known * factor / 10 < cf.vector_index(pools, **options).high < known * factor

@@ -31,7 +31,7 @@ def remark_on_scale(origin: Origin, typed: object, rate: float, per: float, opti
         return origin
     return origin.remarking(
         f"--{option} is not scaled by --per: {rate:g} is {rate * per:g} per {per:,}. For "
-        f"less, write {rate:g}/{per}."
+        f"{rate:g} per {per:,}, write {rate:g}/{per}."
     )
 
 

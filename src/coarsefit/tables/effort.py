@@ -14,7 +14,9 @@ from coarsefit.inference.vector_index import Trapping
 from coarsefit.model.groups import Groups
 from coarsefit.model.rule import fold
 from coarsefit.tables import where
+from coarsefit.tables.cells import factorise
 from coarsefit.tables.conditions import Condition
+from coarsefit.tables.dates import CLOCK
 from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
@@ -22,6 +24,7 @@ from coarsefit.tables.source import companion, source
 from coarsefit.tables.table import OpenTable, open_table, split_part
 
 _PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
+_DAY = re.compile(r"(?i)^(?!.*(test|report|result|receiv|process|submit|extract|updat|add)).*date")
 _TIME = re.compile(r"(?i)date|day|week|month|year|season")
 
 
@@ -99,6 +102,16 @@ class CatchColumns:
             for column, name in enumerate(table.scan.columns)
             if self.doubts_total and _PLACE.search(name)
         ]
+        # With a typed number of nights, a collection that spans more dates lacks a --trap.
+        named = [table.scan.columns[f.column] for f in self.traps.values() if not f.part]
+        may_span = (
+            self.traps and isinstance(self.nights, float) and not any(map(_DAY.search, named))
+        )
+        self.days = [
+            Field(column, "where")
+            for column, name in enumerate(table.scan.columns)
+            if may_span and _DAY.search(name)
+        ][:1]
 
     def _is_left_to_roster(self, table: OpenTable) -> bool:
         effort = self.effort
@@ -121,6 +134,7 @@ class CatchColumns:
             *stated,
             *tested,
             *self.places,
+            *self.days,
         ]
 
     def read(self, rows: Rows, count: Callable[[Rows], Floats], are_pools: bool) -> Catches:
@@ -151,6 +165,9 @@ class CatchColumns:
             )
         if self.doubts_total:
             self._require_one_place(rows, group, groups.count, repeats and not are_pools)
+
+        for field in self.days:
+            self._require_few_days(rows, field, collection)
 
         home = np.zeros(collections.count, dtype=np.int64)
         home[collection[rows.live]] = group[rows.live]
@@ -183,6 +200,23 @@ class CatchColumns:
             own = [test for test in self.tests if test not in on_species]
             rows.leave_out(where.excluded(rows, own))
         return rows, where.excluded(rows, on_species)
+
+    def _require_few_days(self, rows: Rows, field: Field, collection: Ints) -> None:
+        assert isinstance(self.nights, float)
+        dated = rows.live & ~rows.blank(field)
+        texts = rows.texts(field)
+        day = factorise(texts.distinct.str.replace(CLOCK, ""))[1][texts.index]
+        pairs = np.unique(np.c_[collection[dated], day[dated]], axis=0)
+        most = int(np.bincount(pairs[:, 0]).max(initial=0))
+        if most > max(self.nights, 1):
+            name = rows.name(field)
+            raise InputError(
+                f"One collection has {most:,} different values of {quoted(name)}, but --nights is "
+                f"only {self.nights:g}. Add `--trap {name}`, so that each date counts as a "
+                "collection with nights of its own.",
+                option="trap",
+                column=name,
+            )
 
     def _require_one_place(self, rows: Rows, group: Ints, groups: int, repeats: bool) -> None:
         varied = [
