@@ -1,7 +1,6 @@
 import inspect
 import os
 import pickle
-import pty
 import pydoc
 import select
 import shlex
@@ -81,7 +80,7 @@ def test_every_command_in_every_format(run, tmp_path, line):
     assert flat.height >= len(found["results"])
     for suffix in ("xlsx", "html"):
         assert run(line, "--output", tmp_path / f"out.{suffix}")[:2] == (0, "")
-    assert "Methods" in (tmp_path / "out.html").read_text()
+    assert "Methods" in (tmp_path / "out.html").read_text(encoding="utf-8")
     assert pl.read_excel(tmp_path / "out.xlsx").height >= len(found["results"])
 
 
@@ -200,7 +199,7 @@ def test_long_work_shows_progress_and_ctrl_c_ends_it_quietly(write):
         ),
         write("old", "out.csv"),
     )
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty").openpty()
     line = [*COARSEFIT, "fit", path, "--by", "g", "--interval", "exact", "--output", old]
     with subprocess.Popen(
         line,

@@ -3,7 +3,6 @@
 import datetime
 import io
 import os
-import pty
 import subprocess
 import sys
 
@@ -93,7 +92,7 @@ def test_a_full_disk_gets_one_message(words):
 
 def test_a_legacy_console_shows_what_it_can(write):
     path = write("g,size,result\nZo\u00eb \u6771,5,0\n")
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty").openpty()
     legacy = os.environ | {"PYTHONIOENCODING": "cp437:strict"}
     subprocess.run([*COARSEFIT, "fit", path, "--by", "g"], stdout=theirs, env=legacy, check=True)
     os.write(theirs, b"end")  # So that there is something to read.
@@ -118,3 +117,18 @@ def test_words_are_quoted_for_windows_shells(monkeypatch, word, in_cmd, in_power
     assert shell.quote(word) == in_powershell
     monkeypatch.setenv("PROMPT", "$P$G")
     assert shell.quote(word) == in_cmd
+
+
+def test_a_known_assay_keeps_its_unit(run):
+    tray = "fit --tray quanti-tray-2000 --positives 10,1"
+    refused = run(tray, "--unit", "mL")
+    assert refused.status == 2
+    assert "per 100 mL" in refused.err
+    assert run(tray, "--unit", "100 ml").status == 0
+    assert "per uL" in run("fit examples/qx_manager.csv --unit uL").out
+
+
+def test_the_row_for_all_is_not_counted_among_the_groups_below_a_threshold():
+    text = str(cf.fit(POOLS, by="species", overall=True, threshold=0.01))
+    assert "below 0.01 in 1 of 2 groups" in text
+    assert "For the whole, they show it." in text

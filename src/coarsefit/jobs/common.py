@@ -67,6 +67,7 @@ def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
         except InputError as error:
             raise _blamed(error, own) from None
         table = results.table
+        _require_same_unit(kwargs.get("unit"), table.origin.nouns.get("unit"))
         # The groups that an option adds to --by are not part of what was asked.
         if kwargs.keys() & {"latest", *_LAYOUT} and "by" in table.origin.options:
             read = {name: value for name, value in table.origin.options.items() if name != "by"}
@@ -83,6 +84,20 @@ def recorded(function: Callable[P, Table]) -> Callable[P, Table]:
         return replace(results, table=table)
 
     return run
+
+
+def _require_same_unit(asked: object, fixed: str | None) -> None:
+    """--unit only names a unit, so it must not rename one that an assay has fixed."""
+
+    def spelling(unit: object) -> str:
+        return str(unit).casefold().replace(" ", "").replace("\u03bc", "u")
+
+    if asked and fixed and spelling(asked) != spelling(fixed):
+        raise InputError(
+            f"This assay's results are per {fixed}, and --unit converts nothing. Leave it out. "
+            "To scale the results, where the assay allows that, use --per.",
+            option="unit",
+        )
 
 
 def _blamed(error: InputError, options: Mapping[str, Any]) -> InputError:

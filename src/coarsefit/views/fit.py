@@ -27,7 +27,7 @@ def view(table: ResultTable) -> View:
     verdict = ""
     if "threshold" in settings:
         columns += threshold.columns(records, settings) if table.groups.keys else []
-        verdict = threshold.sentence(records, settings)
+        verdict = threshold.sentence(table)
     rare = 0 < max((r["rate"] or 0 for r in records), default=0) < 0.1
     if "one_in" in table.columns and (
         settings.get("like") == "elda" or (rare and settings["per"] == 1)

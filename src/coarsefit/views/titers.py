@@ -42,7 +42,7 @@ def view(table: ResultTable) -> View:
     blocks = []
     if "threshold" in settings:
         columns += threshold.columns(records, settings) if table.groups.keys else []
-        blocks.append(threshold.sentence(records, settings))
+        blocks.append(threshold.sentence(table))
         blocks.append("The threshold and its bound are in TCID50.")
     grid = Grid([*columns, *notes.note_column(words)])
     return View(
