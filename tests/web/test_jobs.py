@@ -131,8 +131,6 @@ def test_last_weeks_recipe_runs_on_this_weeks_file(app, folder, run):
     (section,) = run("run", name, "--format", "json").json["sections"]
     assert section["results"] == run(f"fit 'week 29.csv' {asked}").json["results"]
 
-    app.page.reload()
-    app.settle()
     app.upload(folder / name, folder / "week 30.csv")
     expect(app.page.locator("#understood")).to_contain_text("'week 30.csv' will be read as")
     expect(app.results).to_be_hidden()
@@ -141,7 +139,7 @@ def test_last_weeks_recipe_runs_on_this_weeks_file(app, folder, run):
     assert b"Culex tarsalis" in app.download("html")[1]
     (folder / name).write_bytes(recipe.replace(b"week 29", b"week 30"))
     run("run", name, "--output", "bulletin.xlsx")
-    assert cells(app.download("xlsx")[1])[0] == cells((folder / "bulletin.xlsx").read_bytes())[0]
+    assert cells(app.download("xlsx")[1]) == cells((folder / "bulletin.xlsx").read_bytes())
 
     app.answer("Change its choices in the form")
     expect(app.control("where.0.2")).to_have_value("Harbour")

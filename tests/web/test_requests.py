@@ -7,6 +7,7 @@ import pytest
 from coarsefit.options import declared
 from coarsefit.web.analyze.fields.base import Offers
 from coarsefit.web.analyze.form import Form
+from coarsefit.web.analyze.recipes import Opened
 from coarsefit.web.analyze.review import review
 from coarsefit.web.analyze.running import run
 from coarsefit.web.analyze.submission import SentFile, Submission
@@ -103,6 +104,21 @@ def test_a_recipes_patterns_match_by_name_and_doubt_is_asked_about():
     doubtful = review(recipe(section("north/*.csv"), section("south/*.csv"), files=files))
     assert doubtful["suggested"] == {}
     assert "The recipe reads 'north/*.csv'" in doubtful["prompt"].text
+
+
+def test_the_example_bulletins_files_find_their_places_without_their_folders():
+    folder = EXAMPLES / "bulletin"
+    files = [SentFile(path.name, path.read_bytes()) for path in sorted(folder.rglob("*.*"))]
+    asked = Submission("recipe", {}, {"file": files})
+    opened = Opened(asked)
+    for path, chosen in opened.chosen(asked.filled(opened.matches())).items():
+        assert [file.name for file in chosen] == [each.name for each in sorted(folder.glob(path))]
+
+
+def test_a_header_alone_is_refused():
+    reply = review(sent(values={}, file=[SentFile("new.csv", b"size,result\n")]))
+    assert reply["prompt"].text == "'new.csv' has no rows below its header."
+    assert reply["unreadable"]
 
 
 def test_a_job_takes_no_suggestion_by_itself():

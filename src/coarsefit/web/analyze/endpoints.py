@@ -2,11 +2,13 @@
 
 import asyncio
 import gc
+import signal
 import tempfile
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from anyio import to_process
+from anyio import BrokenWorkerProcess, to_process
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -28,10 +30,12 @@ async def tasks(_: Request) -> Response:
 
 
 async def _prepare_a_process() -> None:
-    await to_process.run_sync(_load_libraries, cancellable=True)
+    with suppress(asyncio.CancelledError, BrokenWorkerProcess):  # Ctrl-C came first.
+        await to_process.run_sync(_load_libraries, cancellable=True)
 
 
 def _load_libraries() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for module in ("jobs.fit", "plots.estimates"):
         import_module(f"coarsefit.{module}")
 
@@ -46,7 +50,10 @@ async def analyze(request: Request) -> Response:
         return Response(status_code=400)
     if part == "review":
         return await work_apart(request, lambda: _reviewed(sent))
-    return await _in_a_process(request, part, sent)
+    try:
+        return await _in_a_process(request, part, sent)
+    except asyncio.CancelledError:  # Ctrl-C, which deserves no traceback.
+        return json_reply({"error": "coarsefit was stopped. Your entries are kept."}, 503)
 
 
 def _reviewed(sent: Submission) -> Response:
@@ -78,4 +85,5 @@ async def _in_a_process(request: Request, part: str, sent: Submission) -> Respon
 def _run(scratch: str, part: str, sent: Submission) -> dict[str, Any] | bytes:
     # A process that is killed removes nothing, so its copies go where the server will.
     tempfile.tempdir = scratch
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server ends this process, and tidies up.
     return running.run(part, sent)

@@ -118,7 +118,6 @@ def _about_a_word(error: InputError, answers: Sequence[Answer], form: Form) -> P
     if not any(each.label.startswith("It means") for each in answers):
         others += [Answer("Type its meaning", {}, "means"), Answer("Change the kind", {}, "rule")]
     cause = re.sub(r" Say what it means with (`[^`]*`(, | or )?)+\.", "", error.message)
-    cause = re.sub(r"a report of the rule alarm, which gives [^.]*", "a known result", cause)
     return Prompt(f"What does {word} mean?", "", [*answers, *others], in_page_words(cause, form))
 
 

@@ -3,7 +3,7 @@
 import functools
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
@@ -25,6 +25,7 @@ from coarsefit.web.analyze.prompts import Answer, Prompt
 from coarsefit.web.analyze.reopening import as_form
 from coarsefit.web.analyze.submission import DATA, SentFile, Submission
 from coarsefit.web.analyze.tables import look_at
+from coarsefit.web.analyze.tasks import MEASURES
 from coarsefit.web.analyze.understanding import understand
 
 _HAS_SECTIONS = re.compile(rb"\bsections\b")
@@ -71,8 +72,11 @@ class Opened:
 
     def matches(self) -> dict[str, str]:
         """Files are matched by name. A lone path with no match gets the files that are left."""
-        found = {path: [name for name in self.others if _fits(name, path)] for path in self.paths}
         folders = {path: PureWindowsPath(path).parent for path in self.paths}
+        named = {PureWindowsPath(path).name.casefold() for path in self.paths}
+        found = {
+            path: [name for name in self.others if _fits(name, path, named)] for path in self.paths
+        }
         sure = {
             path: names
             for path, names in found.items()
@@ -139,9 +143,12 @@ def _parted(written: str) -> tuple[str, str]:
     return (parts[1], parts[2]) if parts else (written, "")
 
 
-def _fits(name: str, path: str) -> bool:
+def _fits(name: str, path: str, named: Collection[str]) -> bool:
+    """A file that the recipe has `named` outright fits no pattern in a folder."""
     pattern = PureWindowsPath(path).name.casefold()  # It splits at either kind of slash.
-    return name.casefold() == pattern or fnmatchcase(name.casefold(), pattern)
+    name = name.casefold()
+    is_elsewhere = name in named and len(PureWindowsPath(path).parts) > 1
+    return name == pattern or (fnmatchcase(name, pattern) and not is_elsewhere)
 
 
 def _field_name(path: str) -> str:
@@ -198,18 +205,20 @@ def _review(sent: Submission, reply: dict[str, Any]) -> None:
     ]
     used = {file.name for files in opened.chosen(sent).values() for file in files}
     remarks += [f"The recipe does not read {quoted(n)}." for n in opened.others if n not in used]
-    sentences = []
+    sentences: dict[str, str] = {}  # Each, with the first section that it is true of.
     with reading_once():
         for step in steps:
             reply["preview"] = reply.get("preview") or _preview(step)
             with blaming(step.place, step.homes):
                 ungrouped = {name: step.options[name] for name in step.options.keys() - {"by"}}
                 sentence, account = understand(step.data, ungrouped)
-            sentences.append(sentence)
+            sentences.setdefault(sentence, step.place)
             remarks += [worded(line, as_key) for line in account]
     titles = [step.title or step.command for step in recipe.steps if step.command]
     title = quoted(recipe.title or recipe.name, 200)
-    reply["understood"] = " ".join(dict.fromkeys(sentences)) or f"{title} reads no data."
+    first, *others = sentences or [f"{title} reads no data."]
+    reply["understood"] = f"{sentences[first]}: {first}" if others else first
+    remarks[:0] = [f"{sentences[sentence]}: {sentence}" for sentence in others]
     reopen = [_reopen(reply["form"])] if reply["form"] else []
     sections = Prompt(f"The sections of {title}: {listed(titles, 30)}.", answers=reopen)
     reply["remarks"] = [*map(Prompt, dict.fromkeys(remarks)), sections]
@@ -224,7 +233,9 @@ def _preview(step: Step) -> dict[str, Any] | None:
         if option.takes in ("column", "value") and isinstance(step.options.get(name), str)
     }
     options = source.options | ({"sheet": first.upload_sheet} if first.upload_sheet else {})
+    usual = {} if step.options.keys() & {"report", "positives"} else {"result": "Result"}
+    usual |= {} if step.options.keys() & {*MEASURES, "pool_id"} else {"size": "Pool size"}
     with suppress(InputError):  # The reading that follows says what is wrong.
         look = look_at(SentFile(first.name, first.getvalue()), options, list(roles))
-        return preview(look, roles, None, len(source.files))
+        return preview(look, {**usual, **roles}, None, len(source.files))
     return None

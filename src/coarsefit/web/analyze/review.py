@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from coarsefit.errors import InputError
+from coarsefit.errors import InputError, quoted
 from coarsefit.options import declared
 from coarsefit.tables.exports import Recognised
 from coarsefit.tables.options import SourceOptions
@@ -115,6 +115,8 @@ class _Review:
                 return Prompt("Which sheet holds the pools?", "sheet", answers)
             self._suggest({"sheet": likely[0]})
             look = self._look_at(first)
+        if len(self._sent.data) == 1 and not any(column.cells for column in look.columns):
+            raise InputError(f"{quoted(first.name)} has no rows below its header.", option=DATA)
         self._look = look
         self.offers.columns = [column.name for column in look.columns]
         self.offers.dated = [column.name for column in look.columns if column.is_dated]

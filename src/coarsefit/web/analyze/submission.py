@@ -46,7 +46,9 @@ class Submission:
 
     @property
     def data(self) -> Sequence[SentFile]:
-        return self.files.get(DATA, ())
+        """The main files. A recipe that is left among them is no table for another job."""
+        files = self.files.get(DATA, ())
+        return [file for file in files if self.task == "recipe" or not file.is_toml]
 
     def filled(self, suggested: Mapping[str, str]) -> "Submission":
         """A suggestion never replaces what the user chose, or chose to leave empty."""

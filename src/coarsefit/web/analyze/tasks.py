@@ -87,7 +87,7 @@ _PLAN = ("rate", "size")
 FIRST: Mapping[str, tuple[str, ...]] = {
     "fit": ("by", "per", "titer"),
     "compare": ("between", "baseline", "per"),
-    "vector_index": ("species", "by", "nights", "trap", "total_nights", "catches"),
+    "vector_index": ("species", "by", "nights", "trap", "total_nights", "catches", "caught"),
     "regress": ("formula", "random"),
     "audit": ("to", "by"),
     "check": ("by", "time", "cluster"),

@@ -204,4 +204,4 @@ class Field:
     def _blank(self) -> str:
         if self.option.required:
             return "choose…"
-        return "add…" if self.option.repeats else "none"
+        return "add…" if self.option.repeats else self.option.default or "none"

@@ -77,12 +77,12 @@ export function goToField(name) {
 export function drawPreview(preview) {
   const box = $("#preview");
   box.hidden = !preview;
+  $("#caption").textContent = preview?.caption ?? "";
   if (!preview) return;
-  const { caption, columns, rows } = preview;
+  const { columns, rows } = preview;
   const marks = (i, faults = []) => ({ class: `${columns[i].role ? "used" : ""} ${faults[i] ? "fault" : ""}` });
   const headings = columns.map(({ name, role }, i) => element("th", marks(i), role ? element("span", { class: "role" }, role) : "", name));
   const table = element("table", {},
-    element("caption", {}, element("span", {}, caption)),
     element("thead", {}, element("tr", {}, element("th", {}, "Row"), ...headings)),
     element("tbody", {}, ...rows.map(({ number, cells, faults }) =>
       element("tr", {}, element("th", { scope: "row" }, number), ...cells.map((cell, i) => element("td", marks(i, faults), cell))))));

@@ -20,7 +20,7 @@ const takesFiles = () => ["table", "recipe"].includes(tasks[task].input);
 function request(suggested = {}) {
   const content = new FormData();
   content.append("choices", JSON.stringify({ task, values: { ...suggested, ...values() } }));
-  if (takesFiles()) Object.entries(files).forEach(([name, list]) => list.forEach((file) => content.append(name, file)));
+  Object.entries(takesFiles() ? files : { ...files, file: [] }).forEach(([name, list]) => list.forEach((file) => content.append(name, file)));
   return content;
 }
 
@@ -83,11 +83,13 @@ function drawFiles() {
 
 async function receive(control, picked, adding = false) {
   if (!picked.length) return;
+  picked.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const isRecipe = (file) => /\.toml$/i.test(file.name);
   if (control === "file" && picked.some(isRecipe)) task = "recipe";
-  else if (!takesFiles()) task = "fit";
-  const replaced = (old) => picked.some((file) => file.name === old.name || (isRecipe(file) && isRecipe(old)));
-  const kept = control === "file" && (adding || task === "recipe") ? data().filter((old) => !replaced(old)) : [];
+  else if (control === "file" && !takesFiles()) task = "fit";
+  // New data replace the old, or last week's file could be read again. A recipe replaces a recipe.
+  const isReplaced = (old) => picked.some((file) => file.name === old.name || (!adding && isRecipe(file) === isRecipe(old)));
+  const kept = control === "file" ? data().filter((old) => !isReplaced(old)) : [];
   const all = Object.values({ ...files, [control]: [...kept, ...picked] }).flat();
   if (all.reduce((bytes, file) => bytes + file.size, 0) > upload_bytes) {
     return refuseFiles(`That is past the page's limit of ${upload_bytes / 1e6} MB. The command line has no such limit.`);
