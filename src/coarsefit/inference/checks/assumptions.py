@@ -17,7 +17,7 @@ FLAGGED_BELOW = 0.05
 _ONE = np.zeros(1, dtype=np.int64)
 _SAFE_EXPECTED = 5
 _SAFE_SKEW = 0.1
-_NO_ESTIMATE = "there is no estimate inside the range, so the reports carry no variation to test"
+_NO_ESTIMATE = "there is no estimate inside the range, so the results carry no variation to test"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def check_fit(cells: Cells, log_intensity: float, seed: int) -> Test:
     freedom = float((statistics.possible_reports(cells) - 1).sum() - 1)
     if cells.pools.sum() < 2 or (g < 1e-9 and (freedom < 1 or np.isinf(log_intensity))):
         return _unsupported(
-            "fit", "one rate can match any such reports exactly, so nothing is left to test"
+            "fit", "one rate can match any such results exactly, so nothing is left to test"
         )
     if freedom >= 1 and _expects_many(cells, log_intensity):
         p = PValue(float(chdtrc(freedom, g)), "chi-square")
@@ -56,8 +56,8 @@ def check_fit(cells: Cells, log_intensity: float, seed: int) -> Test:
         "fit",
         g,
         p,
-        "The reports do not fit one rate under this rule.",
-        "No sign that the reports depart from one rate under this rule.",
+        "The results do not fit a single rate.",
+        "No sign that the results depart from a single rate.",
     )
 
 
@@ -69,7 +69,7 @@ def check_dependence(
     if reports.max(initial=0) < 3 and np.count_nonzero(reports > 1) < 2:
         return _unsupported(
             "dependence",
-            f"with two possible reports, pools of one {cells.hidden.measure} look the same whether "
+            f"with two possible results, pools of one {cells.hidden.measure} look the same whether "
             "or not their trials are independent",
         )
     if not np.isfinite(log_intensity) or cells.pools.sum() < 2:
@@ -158,7 +158,7 @@ def check_variation(name: str, parts: Cells, seed: int) -> Test:
         and statistics.possible_reports(parts).max() < 3
     ):
         return _unsupported(
-            name, "one pool with two possible reports cannot show its cluster's rate"
+            name, "one pool with two possible results cannot show its cluster's rate"
         )
     parent = np.zeros(parts.groups, dtype=np.int64)
     log_intensity = maximum_loglik(parts.merged(parent, 1))[0][parent]
