@@ -30,6 +30,7 @@ KINDS = {
     "years": ["2024"] * 12,
     "dates": ["2024-07-17", "2024-07-24"] * 6,
     "species": ["Cx pipiens", "Cx tarsalis"] * 6,
+    "found": ["", "WNV", ""] * 4,
     "members": ["1", "1", "1", "2", "2", "2", "3", "3", "3", "4", "4", "4"],
     "by member": ["0", "0", "0", "1", "1", "1"] * 2,
 }
@@ -125,6 +126,10 @@ def test_a_suggestion_never_replaces_a_choice():
     reply = reviewed("Pool Size:sizes, Count:few, Result:words", size="Count")
     assert "size" not in reply["suggested"]
     assert reply["understood"] == "12 pools of 2 to 9 individuals, 52 in all; 4 positive."
+
+
+def test_a_column_of_what_was_found_is_no_grouping():
+    assert "by.0" not in reviewed("Virus:found, Pool Size:sizes, Result:words")["suggested"]
 
 
 def test_targets_are_kept_apart_unless_that_is_undone():

@@ -3,6 +3,7 @@
 A suggestion only fills a control. No job runs until the user has confirmed it.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -28,6 +29,7 @@ _AMOUNT = "amount volume vol dose mass weight inoculum cells"
 _DILUTION = "dilution dil df fold log log10 power"
 _PER_POOL = "pool size group of in per each the " + _HOW_MANY.replace("total", "") + " " + _TRIALS
 _DIVIDING = ("by.", "between", "formula.", "species")
+_NOTHING_FOUND = re.compile(r"(?i)|-+|0|no|none|nil|n/?[ad]|neg.*|no(t|ne)? .*")
 _MOST_ANSWERS = 8
 
 
@@ -147,7 +149,9 @@ class _Reader:
             Answer(each.name, {"shape": self.value("shape"), "report": each.name}) for each in found
         ]
         if not found:
-            answers.append(Answer("Each dilution has a column", {"shape": "wide_pool"}, "series"))
+            for shape, held in (("wide_batch", "positive tubes"), ("wide_pool", "results")):
+                wide = {"shape": shape, "measure": "amount"}
+                answers.append(Answer(f"Each dilution has a column of {held}", wide, "series"))
         return _question("Which column holds each pool's result?", "report", answers)
 
     def _batch(self) -> Prompt | None:
@@ -277,13 +281,20 @@ class _Reader:
             return Prompt("Must the amounts still be diluted?", "dilution", [*answers, already])
         return None
 
+    def _names_findings(self, column: Sample) -> bool:
+        """A column of what was found, unlike one of what was sought, would group by the result."""
+        outcome = self.column("positives" if self.is_batch else "report")
+        rows = zip(column.rows, outcome.rows if outcome else column.rows, strict=True)
+        return any(result and _NOTHING_FOUND.fullmatch(cell) for cell, result in rows)
+
     def groups(self, task: str) -> None:
         """Different targets, or the samples of an assay, never share one rate."""
         labels = [each for each in self.free() if not each.is_numeric and not each.is_dated]
         species = [each for each in labels if each.says("species spp taxon")]
         if task == "vector_index" and len(species) == 1:
             self.take(species=species[0].name)
-        apart = [each for each in labels if each.says("target pathogen analyte virus")]
+        targets = [each for each in labels if each.says("target pathogen analyte virus")]
+        apart = [each for each in targets if not self._names_findings(each)]
         if task == "fit" and "amount" in self.value("measure"):
             samples = [each for each in labels if each.says("sample") and each.distinct > 1]
             apart += [each for each in samples if self.is_batch or each.distinct < len(each.cells)]

@@ -1,5 +1,6 @@
 """What the chosen columns come to, in a sentence that holds no rate."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,14 +36,18 @@ def _sentence(reports: Recorded, options: Mapping[str, Any]) -> str:
     noun = options.get("pool_name") or reports.origin.nouns.get("pools", "pools")
     pools = "1 pool" if (reports.pools, noun) == (1, "pools") else f"{count(reports.pools)} {noun}"
     ends = dict.fromkeys((cells.size.min(), cells.size.max()))
-    span = " to ".join(short(end, 6) for end in ends)
-    total = short(cells.total(cells.size).sum(), 6)
+    span = " to ".join(_figure(end) for end in ends)
+    total = _figure(cells.total(cells.size).sum())
     if cells.hidden is BINOMIAL:
         measured = f"of {span} {_trials(reports, options)}"
     else:
         measured = f"with {'an amount' if len(ends) == 1 else 'amounts'} of {span}"
     groups = f" They fall into {reports.groups.count:,} groups." * (reports.groups.count > 1)
     return f"{pools} {measured}, {total} in all; {_outcomes(reports)}.{groups}"
+
+
+def _figure(value: float) -> str:
+    return re.sub(r"\.?0+e", "e", short(value, 6))
 
 
 def _trials(reports: Recorded, options: Mapping[str, Any]) -> str:
