@@ -1,4 +1,3 @@
-import json
 import math
 from itertools import product
 
@@ -13,11 +12,13 @@ from coarsefit.inference.regression import fitting, reduction
 from tests.support import (
     CHICAGO,
     EXAMPLES,
+    REFERENCE,
     ROOT,
     RULES,
     Z,
     close,
     draw_rows,
+    reference_cases,
     shared,
     shared_cases,
     shared_rows,
@@ -28,7 +29,16 @@ SWABS = {"pool_id": "pool", "sensitivity": 0.95, "specificity": 0.98}
 
 
 def pools_file(name):
-    return shared(f"{'reference/regression' if name == 'pools_sim' else 'data'}/{name}.csv")
+    if name == "pools_sim":
+        return REFERENCE / "regression/pools_sim.csv"
+    return shared(f"data/{name}.csv")
+
+
+def recorded(name, model):
+    """Figures from other people's data are kept with those data."""
+    if name == "pools_sim":
+        return reference_cases(f"regression/{model}.json")
+    return shared_cases(f"reference/regression/{model}.json")
 
 
 def column(regression, name):
@@ -46,7 +56,7 @@ def sites(seed, clusters=25, sd=0.8, each=8):
 
 @pytest.mark.parametrize(("name", "link"), list(product(FORMULAS, ["logit", "cloglog"])))
 def test_pool_level_references(name, link):
-    expected = shared_cases("reference/regression/pool_level.json")[f"{name}.{link}"]["scipy"]
+    expected = recorded(name, "pool_level")[f"{name}.{link}"]["scipy"]
     options = {"formula": FORMULAS[name], "link": link}
     found = cf.regress(pools_file(name), interval="profile", **options)
     assert [*column(found, "estimate"), found.loglik] == close(
@@ -58,7 +68,7 @@ def test_pool_level_references(name, link):
         expected["se_cluster_default"], 1e-6
     )
 
-    expected = shared_cases("reference/regression/random_intercept.json")[name][f"scipy_{link}"]
+    expected = recorded(name, "random_intercept")[name][f"scipy_{link}"]
     found = cf.regress(pools_file(name), random="site", **options)
     assert [*column(found, "estimate"), found.loglik] == close(
         [*expected["coef"], expected["sd_site"], expected["loglik"]], 1e-6
@@ -84,10 +94,10 @@ def test_member_level_references():
 
 def test_retest_references():
     retests = {"retest": "retest", "retest_sensitivity": 0.99, "retest_specificity": 0.995}
-    for name, case in shared_cases("reference/regression/dorfman.json").items():
+    for name, case in reference_cases("regression/dorfman.json").items():
         options = SWABS | (retests if name == "with_retests" else {})
         found = cf.regress(
-            shared("reference/regression/dorfman.csv"),
+            REFERENCE / "regression/dorfman.csv",
             formula="~ x",
             report="pool_result",
             **options,
@@ -100,8 +110,8 @@ def test_retest_references():
 
 @pytest.mark.parametrize("link", ["logit", "cloglog"])
 def test_separation_reference(link):
-    expected = json.loads(shared("reference/regression/separation.json").read_text())["scipy"][link]
-    found = cf.regress(shared("reference/regression/separation.csv"), formula="~ arm", link=link)
+    expected = reference_cases("regression/separation.json")[link]["scipy"]
+    found = cf.regress(REFERENCE / "regression/separation.csv", formula="~ arm", link=link)
     intercept, arm = found
     assert [intercept.estimate, found.loglik] == close(
         [expected["intercept"], expected["sup_loglik"]]
