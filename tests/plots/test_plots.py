@@ -113,3 +113,10 @@ def test_a_label_gets_a_font_that_has_it_or_the_plot_says_that_none_has():
     figure.savefig(io.BytesIO(), format="png")
     assert "font" not in figure.get_supxlabel()
     assert "No installed font" in drawn("\U0010fffd\U00016f00").get_supxlabel()
+
+
+def test_a_fitted_band_is_never_cut_off_and_panels_share_a_scale():
+    formula = "~ species + bs(date:epiweek, 6)"
+    assert len({axes.get_ylim() for axes in cf.regress(POOLS, formula=formula).plot().axes}) == 1
+    for axes in cf.regress(POOLS, formula=formula, where="site=Meadow").plot().axes:
+        assert axes.collections[0].get_datalim(axes.transData).y1 <= axes.get_ylim()[1]

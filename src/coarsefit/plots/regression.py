@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from coarsefit.arrays import Floats
-from coarsefit.plots.canvas import COLOURS, canvas, label, plain_ticks
-from coarsefit.plots.intervals import draw_intervals, span_of
+from coarsefit.plots.canvas import COLOURS, canvas, caption, label, plain_ticks
+from coarsefit.plots.intervals import Span, draw_intervals, span_of
+from coarsefit.plots.timelines import shared_spans
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import numbers
+from coarsefit.views import quantities
+from coarsefit.views.included import column_name
 
 
 class Series(NamedTuple):
@@ -30,28 +32,40 @@ def plot_regression(table: ResultTable, along: str, panels: Sequence[Panel]) -> 
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
     clustered = table.settings.keys() & {"cluster", "random"}
-    points = f"estimates by {along}" if along else "the estimate"
+    points = f"estimates by {column_name(along)}" if along else "the estimate"
     title = f"Fitted rate (orange) over {points} (blue{', ignoring clusters' if clustered else ''})"
     figure, grid = canvas(7.5 if columns == 1 else 11, 1.4 + 2.9 * rows, title, rows, columns)
-    for axes, panel in zip(grid.flat, panels, strict=False):
-        fitted, grouped = (
-            Series(at, rates * table.settings["per"]) for at, rates in (panel.fitted, panel.grouped)
-        )
+    per = table.settings["per"]
+    scaled = [[Series(at, rates * per) for at, rates in (p.fitted, p.grouped)] for p in panels]
+    spans, scale_note = shared_spans(
+        [_span(*series, p.labels is None) for series, p in zip(scaled, panels, strict=True)], None
+    )
+    for axes, panel, (fitted, grouped), span in zip(grid.flat, panels, scaled, spans, strict=False):
         if panel.labels is None:
-            _draw_curve(axes, fitted, grouped)
+            _draw_curve(axes, fitted, grouped, span)
         else:
-            _draw_labels(axes, fitted, grouped, panel.labels)
+            _draw_labels(axes, fitted, grouped, panel.labels, span)
         plain_ticks(axes, "y")
-        axes.set(xlabel=label(along), ylabel=numbers.rate_name(table.settings))
+        axes.set(xlabel=label(column_name(along)), ylabel=label(quantities.axis_name(table)))
         if len(panels) > 1:
             axes.set_title(label(panel.name), loc="left", fontsize=9.5)
     for axes in grid.flat[len(panels) :]:
         axes.set_visible(False)
+    caption(figure, scale_note)
     return figure
 
 
-def _draw_labels(axes: Axes, fitted: Series, grouped: Series, labels: Sequence[str]) -> None:
-    span = span_of(np.c_[grouped.rates, fitted.rates])
+def _span(fitted: Series, grouped: Series, is_band: bool) -> Span:
+    """The whole of the fitted band, and most of the estimates beside it."""
+    if not is_band:
+        return span_of(np.c_[grouped.rates, fitted.rates])
+    band = fitted.rates[np.isfinite(fitted.rates)].max(initial=0)
+    return Span(0, max(span_of(grouped.rates).end, float(band)))
+
+
+def _draw_labels(
+    axes: Axes, fitted: Series, grouped: Series, labels: Sequence[str], span: Span
+) -> None:
     places = np.arange(len(labels), dtype=np.float64)
     draw_intervals(axes, places + 0.1, fitted.rates, span, upright=True, size=5, colour=COLOURS[1])
     beside = places[np.searchsorted(fitted.at, grouped.at)] - 0.1
@@ -61,11 +75,9 @@ def _draw_labels(axes: Axes, fitted: Series, grouped: Series, labels: Sequence[s
     axes.set_xlim(-0.6, len(labels) - 0.4)
 
 
-def _draw_curve(axes: Axes, fitted: Series, grouped: Series) -> None:
+def _draw_curve(axes: Axes, fitted: Series, grouped: Series, span: Span) -> None:
     rate, low, high = fitted.rates
     axes.fill_between(fitted.at, low, high, color=COLOURS[1], alpha=0.18, linewidth=0)
     axes.plot(fitted.at, rate, color=COLOURS[1], linewidth=2)
     axes.locator_params(axis="x", integer=bool((grouped.at % 1 == 0).all()), nbins=6)
-    span = span_of(grouped.rates)
-    span = span._replace(end=np.nanmax(np.r_[span.end, rate]))
     draw_intervals(axes, grouped.at, grouped.rates, span, upright=True)

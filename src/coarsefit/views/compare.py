@@ -3,8 +3,9 @@
 from dataclasses import asdict
 
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes, numbers
+from coarsefit.views import notes, numbers, quantities
 from coarsefit.views.fit import count_columns, estimate_columns, figure_column
+from coarsefit.views.included import column_name
 from coarsefit.views.view import Column, Grid, View, label_columns
 
 
@@ -55,8 +56,24 @@ def view(table: ResultTable) -> View:
         if "cluster" in settings
         else "Rates"
     )
-    title = f"{subject} compared between {between}. Rule: {notes.rule_name(settings)}."
-    return View(title, blocks, notes.legend([*words, *pair_words]))
+    title = f"{subject} compared between {column_name(between)}{quantities.by_groups(table)}"
+    legend = notes.legend([*words, *pair_words])
+    return View(title, blocks, legend, _answer(table), [notes.reading(table)])
+
+
+def _answer(table: ResultTable) -> str:
+    chance = 1 - table.settings["level"]
+    p_values = [p for p in table.values("p_value") if p is not None]
+    if not p_values:
+        return ""
+    if len(table) > 1:
+        return (
+            f"There is evidence that the rates differ in {sum(p < chance for p in p_values):,} of "
+            f"{len(p_values):,} comparisons, each judged alone by a p-value below "
+            f"{numbers.short(chance)}."
+        )
+    verdict = "There is evidence" if p_values[0] < chance else "The data do not show"
+    return f"{verdict} that the rates differ (p-value {numbers.p_value(p_values[0])})."
 
 
 def _limits(interval: str) -> str:

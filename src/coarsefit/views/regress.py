@@ -1,8 +1,9 @@
 """A fitted regression."""
 
 from coarsefit.tables.results import ResultTable
-from coarsefit.views import notes, numbers
+from coarsefit.views import notes, numbers, quantities
 from coarsefit.views.fit import count_columns, estimate_columns, figure_column
+from coarsefit.views.included import joined
 from coarsefit.views.levels import levels_grid
 from coarsefit.views.view import Column, Grid, View, label_columns
 
@@ -47,11 +48,34 @@ def view(table: ResultTable) -> View:
         predicted = predictions_view(table.parts["predictions"](), "Predictions")
         blocks += predicted.blocks
         words.append(list(predicted.legend))
-    title = (
-        f"Regression of the {settings['link']} of the rate on {settings['formula']}. Rule: "
-        f"{notes.rule_name(settings)}."
+    covariates = settings["formula"].rpartition("~")[2].strip()
+    title = f"How the {quantities.quantity(table)} varies with {covariates}"
+    title += quantities.by_groups(table)
+    model = f"This is a regression of the {settings['link']} of the rate on {settings['formula']}."
+    method = [notes.reading(table), model]
+    return View(title, blocks, notes.legend(words), _answer(tests, settings["level"]), method)
+
+
+def _answer(tests: ResultTable, level: float) -> str:
+    """Which terms the model needs. Of several models, the tables must speak for themselves."""
+    records = [record for record in tests.records() if record["p_value"] is not None]
+    if tests.groups.keys or not records:
+        return ""
+    named: dict[bool, list[str]] = {True: [], False: []}
+    for record in records:
+        p_value = record["p_value"]
+        named[p_value < 1 - level].append(f"{record['term']} (p-value {numbers.p_value(p_value)})")
+    sentences = {
+        True: "There is evidence that the rate varies with {}.",
+        False: "The data do not show that it varies with {}."
+        if named[True]
+        else "The data do not show that the rate varies with {}.",
+    }
+    return " ".join(
+        sentences[found].format(joined(terms, "and" if found else "or"))
+        for found, terms in named.items()
+        if terms
     )
-    return View(title, blocks, notes.legend(words))
 
 
 def predictions_view(table: ResultTable, heading: str = "") -> View:
