@@ -280,6 +280,11 @@ def test_every_command_warns_of_swapped_dilutions():
     assert "poor-fit" in cf.compare(frame, between="g", **BATCHES).pairs[0].notes
 
 
+def test_an_improbable_pattern_is_flagged_with_validation_counts_too():
+    fit = cf.fit(FOLDER / "swapped_dilutions.csv", sensitivity="50/50", **BATCHES)
+    assert "rare-outcome" in fit.notes
+
+
 def test_pools_with_no_site_are_left_out_and_counted():
     frame = survey([1, 3, 0, 5, 9]).with_columns(site=pl.Series(["a", "b", "c", "d", None]))
     fit = cf.fit(frame, cluster="site", **BATCHES)
@@ -359,3 +364,57 @@ def test_simulated_designs_get_the_real_fits_answers(rule, hidden, rate, plan):
 def test_other_jobs_say_that_they_take_validation_counts_as_known(job):
     assert "as known" in str(job(sensitivity="45/50"))
     assert "as known" not in str(job(sensitivity=0.9))
+
+
+def test_admitting_uncertainty_never_tightens_a_bound():
+    options = {"positives": 1, "pools": 100, "size": 10, "threshold": 0.004}
+    exact = 1 - (1 - stats.beta.isf(0.05, 2, 99) / 0.98) ** 0.1
+    fit = cf.fit(sensitivity="49/50", **options)
+    assert (fit.upper_bound, fit.below_threshold) == (close(exact, 1e-6), False)
+    assert cf.fit(sensitivity="49/50", interval="lr", **options).upper_bound < 0.004
+    sites = survey([1] + [0] * 9, 10, 10)
+    clustered = cf.fit(sites, cluster="site", icc=0.001, side="upper", sensitivity=0.98, **BATCHES)
+    assert clustered.high == close(exact, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("positives", "pools", "accuracy", "status"),
+    [
+        (18, 20, {"sensitivity": "45/50"}, "at-limit"),
+        (19, 20, {"sensitivity": "95/100"}, "at-limit"),
+        (2, 40, {"specificity": "95/100"}, "at-zero"),
+    ],
+)
+def test_a_share_equal_to_the_tests_own_is_a_boundary(positives, pools, accuracy, status):
+    options = {"positives": positives, "pools": pools, "size": 50, **accuracy}
+    assert cf.fit(**options).status == status
+    assert cf.regress(pl.DataFrame({"x": [1]}), formula="~ 1", **options)[0].status == "separated"
+
+
+def test_times_that_sites_share_are_refused_as_crossed():
+    path = EXAMPLES / "mosquitoes.csv"
+    with refused("crossed"):
+        cf.fit(path, cluster=["site", "date:epiweek"])
+    with refused("crossed"):
+        cf.regress(path, formula="~ 1", random=["site", "date"])
+
+
+def test_an_empty_level_does_not_change_a_regressions_icc():
+    frame = survey([1, 6, 0, 4, 2, 8, 0, 0], g=list("aaaaaabb"))
+    whole, part = (
+        cf.regress(data, formula=formula, random="site", **BATCHES).levels[0].icc
+        for data, formula in ((frame, "~ g"), (frame[:6], "~ 1"))
+    )
+    assert whole == close(part, 1e-4)
+
+
+def test_the_overall_row_says_that_it_merges_equal_labels():
+    frame = survey([1, 3, 0, 5], village=[1, 1, 2, 2]).with_columns(site=pl.Series([1, 2, 1, 2]))
+    fits = cf.fit(frame, cluster="site", icc=0.01, by="village", overall=True, **BATCHES)
+    assert "makes 2 clusters. If they are 4 different places" in " ".join(str(fits).split())
+
+
+def test_a_comparison_shows_a_saturated_group_by_its_limit():
+    found = cf.compare(survey([3, 10], g=["a", "b"]), between="g", per=1000, **BATCHES)
+    assert f"at least {found.pairs[0].difference.low:.1f}" in str(found)
+    assert "too high to tell" in str(found)

@@ -6,7 +6,8 @@ import numpy as np
 
 from coarsefit import progress
 from coarsefit.arrays import Bools
-from coarsefit.inference.fitting import STATUSES, point_estimates
+from coarsefit.inference.dilution import judge_patterns
+from coarsefit.inference.fitting import STATUSES, estimate, point_estimates
 from coarsefit.inference.methods import Method
 from coarsefit.inference.misfit import fit_warnings
 from coarsefit.inference.regression.levels import LevelFit
@@ -16,6 +17,7 @@ from coarsefit.jobs.common import settings_of
 from coarsefit.jobs.rates import Rates, rate_columns
 from coarsefit.jobs.survey import Level, Sample, Survey
 from coarsefit.model.cells import Cells
+from coarsefit.model.hidden import POISSON
 from coarsefit.model.reports import Recorded
 from coarsefit.tables.results import ResultTable, plain
 
@@ -34,8 +36,25 @@ def fit_survey(fine: Recorded, survey: Survey, method: Method, per: float) -> Ra
         for model, fit, own in zip(models, fits, pooled.status.tolist(), strict=True)
     ]
     values = {name: np.array([getattr(fit, name) for fit in fits]) for name in RateFit._fields[:-1]}
+    settings = settings_of(data.rule, method, per) | survey.settings(data.cells)
+    origin = data.origin
+    if method.confidence.side != "both" and method.named_interval is None:
+        # A bound decides a pass or a fail, and admitting to more uncertainty must not win a pass.
+        exact = estimate(data.cells, method)
+        widened = (exact.low < values["low"]) | (exact.high > values["high"])
+        values["low"] = np.minimum(values["low"], exact.low)
+        values["high"] = np.maximum(values["high"], exact.high)
+        values["icc_at_high"][widened] = np.nan
+        if widened.any():
+            settings |= {"interval": exact.interval} if widened.all() else {}
+            origin = origin.remarking(
+                "Where the likelihood-ratio bound was tighter than the exact one for a known "
+                "accuracy and no clusters, the exact one is given."
+            )
     rates = np.array([values["rate"], values["low"], values["high"]]) * per
     flags = survey_notes(data.cells, survey, samples, models)
+    if data.cells.hidden is POISSON and not survey.columns:
+        flags["rare-outcome"] = judge_patterns(data.cells).improbable
     columns = rate_columns(data, rates, values["loglik"], status, flags)
     if survey.columns:
         levels = [_levels(survey, *each) for each in zip(samples, fits, strict=True)]
@@ -45,8 +64,7 @@ def fit_survey(fine: Recorded, survey: Survey, method: Method, per: float) -> Ra
             **{name: values[name] for name in ("icc_at_high", "design_effect", "cluster_effect")},
             "levels": levels,
         }
-    settings = settings_of(data.rule, method, per) | survey.settings(data.cells)
-    return Rates(ResultTable(settings, data.groups, columns, data.origin), [data.cells])
+    return Rates(ResultTable(settings, data.groups, columns, origin), [data.cells])
 
 
 def rate_status(rate: float, cells: Cells) -> str:

@@ -30,7 +30,7 @@ from coarsefit.jobs.predictions import (
 )
 from coarsefit.jobs.results import Results
 from coarsefit.jobs.survey import Level as ClusterLevel
-from coarsefit.jobs.survey import check_nesting, nested_columns, refusing_crossed
+from coarsefit.jobs.survey import check_nesting, nested_columns, overall_remarks, refusing_crossed
 from coarsefit.model.cells import Cells
 from coarsefit.model.members import validations_of
 from coarsefit.options import Option
@@ -178,9 +178,10 @@ def regress(
     sites = nested_columns(cluster or random, option)
     with refusing_crossed(sites, option):
         seen = read_observations(data, options, formula, (option, *sites) if sites else None)
-    remarks = check_nesting(seen.clusters, sites, option)
+    remarks = check_nesting(seen.clusters, sites, option, seen.dated_clusters)
     if cluster and len(sites) > 1:
         remarks = [f"Robust errors over {quoted(sites[0])} allow for every level nested within it."]
+    remarks += overall_remarks(seen.groups, seen.group, seen.clusters, sites)
     pooled = seen.outcomes.cells(seen.group, seen.groups.count)
     models = list(_models(seen, pooled, link, option))
     fits = [Effects(model, confidence, "wald" if cluster else interval) for model in models]

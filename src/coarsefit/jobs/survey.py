@@ -1,5 +1,6 @@
 """The options that describe a survey's clusters, and its pools sorted into them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from coarsefit.inference.methods import Method
 from coarsefit.inference.mixing import FORMS, LARGEST_ICC, Clustering, choose_form
 from coarsefit.jobs.common import parts_by_group, split_off
 from coarsefit.model.cells import Cells
+from coarsefit.model.groups import OVERALL, Groups
 from coarsefit.model.members import validations_of
 from coarsefit.model.numbers import probability
 from coarsefit.model.reports import Recorded
@@ -23,6 +25,7 @@ from coarsefit.tables.options import Names
 from coarsefit.tables.reading import gather
 
 MOST_LEVELS = 4
+_PERIOD = re.compile(r"(?i)(?<![a-z])(date|day|(epi)?week|month|season|year)(?![a-z])")
 _LARGEST_NORMAL_ICC = 0.5  # At a low rate, no sd that can be integrated gives much more.
 
 Clusters = Annotated[
@@ -131,7 +134,10 @@ class Survey:
         data, parent = split_off(fine, *self.columns)
         labels = [fine.groups.keys[column].index for column in self.columns]
         tested = np.diff(fine.cells.starts) > 0
-        remarks = check_nesting([each[tested] for each in labels], self.columns, "cluster")
+        dated = [bool(fine.groups.keys[column].dated) for column in self.columns]
+        present = [each[tested] for each in labels]
+        remarks = check_nesting(present, self.columns, "cluster", dated)
+        remarks += overall_remarks(data.groups, parent[tested], present, self.columns)
         for remark in remarks:
             data = Recorded.of(data.cells, data.groups, data.origin.remarking(remark))
         samples = []
@@ -186,8 +192,13 @@ def cluster_counts(labels: Sequence[Ints]) -> list[int]:
     return [np.unique(labels[:depth], axis=1).shape[1] for depth in depths]
 
 
-def check_nesting(labels: Sequence[Ints], columns: Sequence[str], option: str) -> list[str]:
-    """Refuse a level that divides nothing, and remark on one that could be taken as crossed."""
+def check_nesting(
+    labels: Sequence[Ints], columns: Sequence[str], option: str, dated: Sequence[bool]
+) -> list[str]:
+    """Refuse a level that divides nothing or is crossed, and remark on labels that recur.
+
+    Site 1 of two villages is two sites, but a week is the same week everywhere.
+    """
     if len(labels) < 2:
         return []
     counts = cluster_counts(labels)
@@ -200,11 +211,35 @@ def check_nesting(labels: Sequence[Ints], columns: Sequence[str], option: str) -
                 option=option,
             )
         if len(np.unique(labels[inner])) < counts[inner]:
+            if dated[inner] or _PERIOD.search(columns[inner]):
+                raise InputError(
+                    f"The same times in {names[1]} occur in several values of {names[0]}, so the "
+                    "two are crossed, and only nested levels can be fitted. Make the time a term "
+                    "in regress, or give each visit a label of its own.",
+                    option=option,
+                )
             remarks.append(
                 f"The same label in {names[1]} counts as a different cluster in each {names[0]}, "
                 f"which makes {counts[inner]:,}. Levels are nested, never crossed."
             )
     return remarks
+
+
+def overall_remarks(
+    groups: Groups, group: Ints, labels: Sequence[Ints], columns: Sequence[str]
+) -> list[str]:
+    """Two species may share a site, while two villages may only share its label."""
+    for name, key in groups.keys.items() if labels else ():
+        if key.labels[-1] == OVERALL:
+            part = key.index[group] != len(key.labels) - 1
+            apart = cluster_counts([labels[0][part], key.index[group][part]])
+            if apart[0] < apart[1]:
+                return [
+                    f"For {quoted(OVERALL)}, a label in {quoted(columns[0])} is one cluster "
+                    f"whatever its {quoted(name)}, which makes {apart[0]:,} clusters. If they are "
+                    f"{apart[1]:,} different places, give each a label of its own."
+                ]
+    return []
 
 
 def _check_correlations(assumed: tuple[float, ...], levels: int, form: str | None) -> None:

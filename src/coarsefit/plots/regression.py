@@ -38,7 +38,7 @@ def plot_regression(table: ResultTable, along: str, panels: Sequence[Panel]) -> 
     per = table.settings["per"]
     scaled = [[Series(at, rates * per) for at, rates in (p.fitted, p.grouped)] for p in panels]
     spans, scale_note = shared_spans(
-        [_span(*series, p.labels is None) for series, p in zip(scaled, panels, strict=True)], None
+        [_span(s[0], s[1], p.labels is None) for s, p in zip(scaled, panels, strict=True)], None
     )
     for axes, panel, (fitted, grouped), span in zip(grid.flat, panels, scaled, spans, strict=False):
         if panel.labels is None:

@@ -42,6 +42,7 @@ class Observations:
     group: Ints
     groups: Groups
     origin: Origin
+    dated_clusters: tuple[bool, ...]
 
 
 def read_observations(
@@ -81,7 +82,8 @@ def read_observations(
         rows.skip(roster.whole_pools(blank) if roster else blank, "missing cluster")
     require_some(rows)
     groups, group = read_groups(rows, layout.by)
-    labels = [rows.key(field).index for field in site]
+    site_keys = [rows.key(field) for field in site]
+    labels = [key.index for key in site_keys]
 
     if roster:
         roster.require_shared(group, SPLIT_BY_GROUP)
@@ -108,6 +110,7 @@ def read_observations(
         group[row],
         groups,
         layout.origin(rows),
+        tuple(bool(key.dated) for key in site_keys),
     )
 
 

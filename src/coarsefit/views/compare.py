@@ -1,10 +1,13 @@
 """Comparisons between groups."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
 
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes, numbers, quantities
-from coarsefit.views.fit import count_columns, estimate_columns, figure_column
+from coarsefit.views.fit import Records, count_columns, figure_column
 from coarsefit.views.included import column_name
 from coarsefit.views.view import Column, Grid, View, label_columns
 
@@ -30,18 +33,16 @@ def view(table: ResultTable) -> View:
         columns = [
             *label_columns(table, (len(record["pairs"]) for record in records)),
             Column(between, [pair["label"] or "(blank)" for pair in pairs], False),
-            figure_column(pairs, numbers.rate_name(settings), "rate"),
+            _rate_column(pairs, numbers.rate_name(settings), "rate", settings),
             Column(
                 "against" if settings["pairs"] == "all" else "baseline",
                 [pair["baseline"] for pair in pairs],
                 False,
             ),
-            figure_column(pairs, "its rate", "baseline_rate"),
+            _rate_column(pairs, "its rate", "baseline_rate", settings),
         ]
         for contrast in ("difference", "ratio"):
-            columns += estimate_columns(
-                [pair[contrast] for pair in pairs], contrast, interval, "estimate"
-            )
+            columns += _contrast_columns(pairs, contrast, interval, settings)
         columns.append(Column("p-value", [numbers.p_value(pair["p_value"]) for pair in pairs]))
         explanation = (
             "The difference is the first rate minus the second, and the ratio is the first over "
@@ -59,6 +60,36 @@ def view(table: ResultTable) -> View:
     title = f"{subject} compared between {column_name(between)}{quantities.by_groups(table)}"
     legend = notes.legend([*words, *pair_words])
     return View(title, blocks, legend, _answer(table), [notes.reading(table)])
+
+
+def _at_top(pair: Mapping[str, Any], key: str, settings: Mapping[str, Any]) -> bool:
+    return "at-limit" in pair["notes"] and pair[key] in (settings["per"], math.inf)
+
+
+def _rate_column(pairs: Records, name: str, key: str, settings: Mapping[str, Any]) -> Column:
+    cells = [
+        "too high to tell" if _at_top(pair, key, settings) else numbers.figure(pair[key])
+        for pair in pairs
+    ]
+    return Column(name, cells)
+
+
+def _contrast_columns(
+    pairs: Records, name: str, interval: str, settings: Mapping[str, Any]
+) -> list[Column]:
+    """Where a rate is at the top of its range, the estimate gives way to its one useful limit."""
+    estimates = []
+    intervals = []
+    for pair in pairs:
+        shown, limits = numbers.estimate(*pair[name].values())
+        low, _, high = limits.partition(" to ")
+        first, second = (_at_top(pair, key, settings) for key in ("rate", "baseline_rate"))
+        if first or second:
+            bound = f"at least {low}" if first else f"at most {high}"
+            shown = bound if high and first != second else numbers.NONE
+        estimates.append(shown)
+        intervals.append(limits)
+    return [Column(name, estimates), Column(interval, intervals)]
 
 
 def _answer(table: ResultTable) -> str:

@@ -16,7 +16,7 @@ from coarsefit.inference.regression.marginal import Marginal
 from coarsefit.inference.regression.model import Model
 from coarsefit.inference.regression.quadrature import FLAT
 from coarsefit.inference.regression.rows import ModelRows
-from coarsefit.inference.regression.separation import Separation, find_separation
+from coarsefit.inference.regression.separation import SILENT, Separation, find_separation
 from coarsefit.inference.regression.spread import SpreadBlock
 from coarsefit.model.cells import Cells
 
@@ -46,6 +46,8 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
     else:  # With no infinite estimate to run toward, the last step can go unchecked.
         optima = [ascend(likelihood.objective, near, 1e-7)]
     best = best_of(optima)
+    if not concave:
+        best = _at_a_level_boundary(likelihood, best)
     others = _other_maxima(optima, best)
     return Model(
         likelihood,
@@ -57,6 +59,28 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
         at_edge=bool(top.at_edge[0]),
         independent=best,
     )
+
+
+def _at_a_level_boundary(likelihood: Likelihood, found: Optimum) -> Optimum:
+    """Go on to a boundary that the likelihood meets with no slope, where a search stops short.
+
+    That happens when the share of positive pools equals the test's sensitivity, or its share of
+    false positives.
+    """
+    rows, own = likelihood.rows, likelihood.coefficients
+    if not found.converged:
+        return found
+    curvatures, axes = np.linalg.eigh(-found.point.hessian)
+    flat = axes[own, np.abs(curvatures) < 1e-3]
+    moves = rows.matrix @ flat
+    moved = np.linalg.norm(moves, axis=1) > 0.05
+    if not moved.any() or rows.activity(found.x, np.zeros(1))[moved].max() < SILENT:
+        return found
+    sides = rows.outcomes.sides(rows.link.log_intensity(rows.matrix @ found.x[own]))
+    start = found.x.copy()
+    start[own] += flat @ np.linalg.lstsq(moves, 25 * sides * moved)[0]
+    farther = ascend(likelihood.objective, start)
+    return farther if farther.converged and farther.value > found.value - 1e-7 else found
 
 
 def _from_a_sample(rows: ModelRows, start: Floats) -> Floats | None:
@@ -103,7 +127,7 @@ def add_clusters(
     # Where an estimate is infinite, the data have their shape nearer to the start.
     free = fixed.likelihood.padded(fixed.separation.free.T)
     pilot = fixed.optimum.x - (fixed.optimum.x - fixed.starts[0]) @ free.T @ free
-    marginal = Marginal(rows, form, pilot)
+    marginal = Marginal(rows, form, pilot, fixed.separation.silent)
     spread = SpreadBlock.of(form, len(rows.clusters), marginal.centre(pilot), assumed, about_mean)
     likelihood = Likelihood(rows, spread, marginal)
     starts = [likelihood.with_spreads(x, _FIRST_SPREAD) for x in [pilot, *fixed.starts[1:3]]]

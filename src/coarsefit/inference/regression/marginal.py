@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import BLOCK, Floats, Ints, run_starts
+from coarsefit.arrays import BLOCK, Bools, Floats, Ints, run_starts
 from coarsefit.errors import InputError
 from coarsefit.inference.mixing import Form
 from coarsefit.inference.newton import Point
@@ -49,9 +49,10 @@ class _Window(NamedTuple):
 class Marginal:
     """`pilot` is a fit without clusters, near which the sharpness of their likelihoods is read."""
 
-    def __init__(self, rows: ModelRows, form: Form, pilot: Floats) -> None:
+    def __init__(self, rows: ModelRows, form: Form, pilot: Floats, silent: Bools) -> None:
         self.form = form
-        activity = rows.activity(pilot, np.zeros(1)) + 1e-300
+        # Rows with an infinite predictor would carry the typical one off with them.
+        activity = rows.activity(pilot, np.zeros(1)) * (silent.all() | ~silent) + 1e-300
         # The row that stands for the data, wherever one predictor is needed for all of them.
         self.typical_row: Floats = activity @ rows.matrix / activity.sum()
         self._pieces = [_Piece(piece) for piece in rows.pieces(BLOCK // 16)]

@@ -13,7 +13,7 @@ from coarsefit.inference.newton import complement
 from coarsefit.inference.regression.basis import leans_on, triangle
 from coarsefit.inference.regression.rows import ModelRows
 
-_SILENT = 1e-8
+SILENT = 1e-8
 
 
 class Separation(NamedTuple):
@@ -60,7 +60,7 @@ class Separation(NamedTuple):
 def find_separation(rows: ModelRows, x: Floats, sd: float = 0.0) -> Separation:
     """With a random intercept, a row is silent only if it is so in every likely cluster."""
     shifts = np.linspace(-3 * sd, 3 * sd, 7 if sd else 1, dtype=np.float64)
-    silent = rows.activity(x, shifts) < _SILENT
+    silent = rows.activity(x, shifts) < SILENT
     if not silent.any():
         return Separation.none(rows)
     free = complement(triangle(rows.matrix, ~silent))
