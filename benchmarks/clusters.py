@@ -15,8 +15,11 @@ from coarsefit.inference.regression.one_rate import fit_rate, rate_limits, rate_
 from coarsefit.jobs.survey import Survey
 
 RUNS, NESTED_RUNS = 500, 300
-# The population with the lowest coverage is measured more finely.
-MORE_RUNS = {"Logit-normal around -5.3, sd 1.3": 5000}
+# The surveys with the lowest coverage are measured more finely.
+MORE_RUNS = {
+    "Logit-normal around -5.3, sd 1.3": 5000,
+    "Logit-normal around -4.5, sds 0.6 and 0.6: 30 villages": 1000,
+}
 CLUSTERS, EACH, SIZE = 40, 10, 10
 CENTRE, EFFECT, SD = -3.5, 0.5, 0.8
 
@@ -114,7 +117,7 @@ def main():
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as workers:
         header("The sites' true rates", "Mean estimate / truth", "Coverage", "Ignoring clusters")
         for name, (_, shape, _) in SURVEYS.items():
-            seeds = range(NESTED_RUNS if shape[1] > 1 else MORE_RUNS.get(name, RUNS))
+            seeds = range(MORE_RUNS.get(name, NESTED_RUNS if shape[1] > 1 else RUNS))
             found = list(workers.map(partial(surveyed, name), seeds, chunksize=20))
             ratio, allowed, ignored = np.mean(found, axis=0)
             row(name, f"{ratio:.2f}", f"{allowed:.1%}", f"{ignored:.1%}")
