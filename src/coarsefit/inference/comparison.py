@@ -194,13 +194,16 @@ def _best_rates(first: Cells, second: Cells, difference: Floats) -> Floats:
 
 def _score(cells: Cells, rate: Floats) -> Floats:
     log_intensity = cells.hidden.log_intensity(rate)
-    return likelihood.terms(cells, log_intensity).slope / cells.hidden.stretch(log_intensity)[0]
+    return (
+        likelihood.terms(cells, log_intensity).slope
+        / cells.hidden.rate_derivatives(log_intensity)[0]
+    )
 
 
 def _in_the_rate(cells: Cells, rate: Floats) -> tuple[Floats, Floats, Floats]:
     """The score, the information and the score's third moment, with the rate as the parameter."""
     log_intensity = cells.hidden.log_intensity(rate)
-    rate_slope = cells.hidden.stretch(log_intensity)[0]
+    rate_slope = cells.hidden.rate_derivatives(log_intensity)[0]
     moments = likelihood.moments(cells, log_intensity)
     information = np.maximum(moments.information / rate_slope**2, 1e-90)
     return _score(cells, rate), information, moments.skew / rate_slope**3

@@ -62,5 +62,5 @@ def densities(cells: Cells, prior: Prior, rates: Sequence[Floats]) -> list[Float
         # The ends are taken a little way in, since a density may be infinite there.
         last = (each[-2] + min(hidden.limit, 3 * each[-1])) / 2
         log_intensity = hidden.log_intensity(np.clip(each, each[1] / 2, last))
-        heights.append(found.at(group, log_intensity) / hidden.stretch(log_intensity)[0])
+        heights.append(found.at(group, log_intensity) / hidden.rate_derivatives(log_intensity)[0])
     return heights

@@ -77,7 +77,7 @@ def bias_adjusted(top: Maximum) -> Floats:
     moments = likelihood.moments(cells, log_intensity)
     with np.errstate(all="ignore"):
         bias = (
-            hidden.stretch(log_intensity)[0]
+            hidden.rate_derivatives(log_intensity)[0]
             * _bias_score(hidden, moments, log_intensity)
             / moments.information
         )
@@ -87,7 +87,7 @@ def bias_adjusted(top: Maximum) -> Floats:
 
 def _bias_score(hidden: Hidden, moments: Moments, log_intensity: Floats) -> Floats:
     """I b, where b = -S[P' P'' / P] / (2 I^2) in the rate, carried over to the log intensity."""
-    return (hidden.stretch(log_intensity)[1] - moments.cross / moments.information) / 2
+    return (hidden.rate_derivatives(log_intensity)[1] - moments.cross / moments.information) / 2
 
 
 ESTIMATORS: Mapping[str, Callable[[Maximum], Estimate]] = {

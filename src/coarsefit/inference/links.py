@@ -33,7 +33,9 @@ class Link(NamedTuple):
         """The rate and its derivative in the predictor."""
         log_intensity = self.log_intensity(predictor)
         slope = self.transform(predictor)[1] if self.transform else 1.0
-        return self.hidden.rate(log_intensity), self.hidden.stretch(log_intensity)[0] * slope
+        return self.hidden.rate(log_intensity), self.hidden.rate_derivatives(log_intensity)[
+            0
+        ] * slope
 
     def of_rate(self, rate: Floats) -> Floats:
         return self.predictor(self.hidden.log_intensity(rate))

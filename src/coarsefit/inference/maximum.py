@@ -45,7 +45,7 @@ class Maximum:
         return self.identified & np.isfinite(self.log_intensity)
 
     @property
-    def foothold(self) -> Floats:
+    def starting_point(self) -> Floats:
         """Where a climb can start: the maximum, or for a boundary, where there is a slope."""
         low, high = search_range(self.cells)
         log_intensity = np.where(

@@ -85,7 +85,7 @@ class Hidden(ABC):
         """The rate at a log intensity."""
 
     @abstractmethod
-    def stretch(self, log_intensity: Floats) -> tuple[Floats, Floats]:
+    def rate_derivatives(self, log_intensity: Floats) -> tuple[Floats, Floats]:
         """rate' and rate'' / rate', which carry derivatives over to the rate."""
 
     @abstractmethod
@@ -134,7 +134,7 @@ class Binomial(Hidden):
     def rate(self, log_intensity: Floats) -> Floats:
         return -np.expm1(-np.exp(log_intensity))
 
-    def stretch(self, log_intensity: Floats) -> tuple[Floats, Floats]:
+    def rate_derivatives(self, log_intensity: Floats) -> tuple[Floats, Floats]:
         t = np.exp(log_intensity)
         return t * np.exp(-t), 1 - t
 
@@ -202,7 +202,7 @@ class Poisson(Hidden):
     def rate(self, log_intensity: Floats) -> Floats:
         return np.exp(log_intensity)
 
-    def stretch(self, log_intensity: Floats) -> tuple[Floats, Floats]:
+    def rate_derivatives(self, log_intensity: Floats) -> tuple[Floats, Floats]:
         return np.exp(log_intensity), np.ones_like(log_intensity)
 
     def most(self, size: Floats) -> Floats:

@@ -94,7 +94,7 @@ class Setting:
         each = likelihood.pool_moments(
             rule or self.rule, self.hidden, size, log_intensity
         ).information
-        return each / self.hidden.stretch(log_intensity)[0] ** 2
+        return each / self.hidden.rate_derivatives(log_intensity)[0] ** 2
 
     def chance(self, code: int, size: Floats, log_intensity: Floats) -> Floats:
         """log P(report) for each size."""

@@ -59,7 +59,7 @@ def _log_intensity(top: Maximum) -> Floats:
 
 
 def _stretch(top: Maximum) -> Floats:
-    return top.cells.hidden.stretch(_log_intensity(top))[0]
+    return top.cells.hidden.rate_derivatives(_log_intensity(top))[0]
 
 
 def _margins(top: Maximum, confidence: Confidence, information: Floats | None = None) -> Floats:

@@ -37,7 +37,7 @@ def fit_model(rows: ModelRows, pooled: Cells) -> Model:
     rows = replace(rows, matrix=matrix, accuracy=AccuracyBlock.of(pooled))
     likelihood = Likelihood(rows)
     top = maximise(pooled)
-    level = float(rows.link.predictor(top.foothold)[0])
+    level = float(rows.link.predictor(top.starting_point)[0])
     concave = pooled.probabilities.concave and not rows.accuracy
     starts = [np.r_[start, rows.accuracy.start] for start in _starts(matrix, level, concave)]
     near = _from_a_sample(rows, starts[0]) if concave else None
