@@ -385,12 +385,18 @@ def test_a_collection_cannot_span_more_dates_than_it_has_nights():
     path = EXAMPLES / "mosquitoes.csv"
     with refused("different values of 'date'.*--trap date"):
         cf.vector_index(path, species="species", nights=1, trap="site")
+    with refused("--trap date"):
+        cf.vector_index(
+            pl.read_csv(path).with_columns(n=1), species="species", nights="n", trap="site"
+        )
     assert cf.vector_index(path, species="species", nights=12, trap="site").nights == 48
 
 
-def test_two_collections_bound_the_catch_as_very_uneven_gamma_catches_would():
+def test_two_collections_bound_the_catch_as_one_exponential_catch_would():
     pools = pl.DataFrame({"trap": ["A"] * 20 + ["B"], "sp": "p", "size": 50, "result": 0})
     options = {"species": "sp", "nights": 1, "trap": "trap"}
     known = cf.vector_index(pools, **options, fixed_catch=True).high
-    factor = 0.8 / stats.gamma.ppf(0.025, 0.8)
-    assert known * factor / 10 < cf.vector_index(pools, **options).high < known * factor
+    # With an estimate of 0, the rate's own distance counts as it does for no positives.
+    own = math.log(math.log(0.025) / math.log(0.5))
+    both = math.hypot(own, -math.log(stats.expon.ppf(0.025)))
+    assert cf.vector_index(pools, **options).high == close(known * math.exp(both - own))

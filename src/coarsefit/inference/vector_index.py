@@ -12,9 +12,6 @@ from coarsefit.inference.methods import Method
 from coarsefit.inference.weighted_sum import weighted_sum
 from coarsefit.model.cells import Cells
 
-_FEW_COLLECTIONS = 5
-_UNEVEN = 0.4  # The shape of a gamma distribution whose sd is 1.6 times its mean.
-
 
 @dataclass(frozen=True)
 class Trapping:
@@ -86,7 +83,8 @@ def vector_indices(
     low = low / _widening(centre, low, t * below, tail)
     # Catches are skewed: a sample that misses the best traps understates its own error as well.
     # For gamma catches, the skewness of the mean is twice its relative error.
-    margin = np.minimum(t * above * (1 + 2 * above), _widest(trapping.total(1)[home], tail))
+    # With few collections t would allow billions, so one exponential catch's margin is the most.
+    margin = np.minimum(t * above * (1 + 2 * above), -np.log(-np.log1p(-tail)))
     high = high * _widening(high, centre, margin, tail)
     # Where nothing was caught, no more can be infected than the Poisson limit of the catch.
     empty = varies & (sum_by(row, caught, rows) == 0)
@@ -150,16 +148,6 @@ def _relative_error(trapping: Trapping, rate: Floats, row: Ints, home: Ints) -> 
         )
         variance = np.maximum(squares * number / (number - 1), over_catches(each))
         return np.where((total > 0) & (number > 1), np.sqrt(variance) / total, 0)
-
-
-def _widest(collections: Floats, tail: float) -> Floats:
-    """The largest margin above, on the log scale, for a few collections.
-
-    With so few, Student's t would allow a catch of billions. Very uneven gamma catches do not.
-    """
-    shape = _UNEVEN * np.maximum(collections, 1)
-    margin = np.log(shape / special.gammaincinv(shape, tail))
-    return np.where(collections < _FEW_COLLECTIONS, margin, np.inf)
 
 
 def _widening(larger: Floats, smaller: Floats, margin: Floats, tail: float) -> Floats:

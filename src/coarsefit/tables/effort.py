@@ -12,7 +12,6 @@ from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, rank, sum_by
 from coarsefit.errors import InputError, flag, quoted
 from coarsefit.inference.vector_index import Trapping
 from coarsefit.model.groups import Groups
-from coarsefit.model.rule import fold
 from coarsefit.tables import where
 from coarsefit.tables.cells import factorise
 from coarsefit.tables.conditions import Condition
@@ -25,7 +24,6 @@ from coarsefit.tables.table import OpenTable, open_table, split_part
 
 _PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
 _DAY = re.compile(r"(?i)^(?!.*(test|report|result|receiv|process|submit|extract|updat|add)).*date")
-_TIME = re.compile(r"(?i)date|day|week|month|year|season")
 
 
 @dataclass(frozen=True)
@@ -69,13 +67,6 @@ class Catches(NamedTuple):
     remarks: Sequence[str]
 
 
-class TrapRoster(NamedTuple):
-    groups: Groups  # It may lack the columns of time.
-    nights: Floats
-    entries: Floats
-    remarks: Sequence[str]
-
-
 class CatchColumns:
     """Where one table holds the collections and their nights."""
 
@@ -102,11 +93,9 @@ class CatchColumns:
             for column, name in enumerate(table.scan.columns)
             if self.doubts_total and _PLACE.search(name)
         ]
-        # With a typed number of nights, a collection that spans more dates lacks a --trap.
+        # A collection that spans more dates than it has nights lacks a --trap.
         named = [table.scan.columns[f.column] for f in self.traps.values() if not f.part]
-        may_span = (
-            self.traps and isinstance(self.nights, float) and not any(map(_DAY.search, named))
-        )
+        may_span = self.traps and self.nights is not None and not any(map(_DAY.search, named))
         self.days = [
             Field(column, "where")
             for column, name in enumerate(table.scan.columns)
@@ -166,8 +155,9 @@ class CatchColumns:
         if self.doubts_total:
             self._require_one_place(rows, group, groups.count, repeats and not are_pools)
 
+        nights = _agreed(rows, self.nights, "nights", collection, collections.count)
         for field in self.days:
-            self._require_few_days(rows, field, collection)
+            _require_few_days(rows, field, collection, nights)
 
         home = np.zeros(collections.count, dtype=np.int64)
         home[collection[rows.live]] = group[rows.live]
@@ -179,7 +169,7 @@ class CatchColumns:
         trapping = Trapping(
             groups=groups.count,
             group=home,
-            nights=_agreed(rows, self.nights, "nights", collection, collections.count),
+            nights=nights,
             copies=np.ones(collections.count),
             collection=collection[example],
             pair=pair[example],
@@ -201,23 +191,6 @@ class CatchColumns:
             rows.leave_out(where.excluded(rows, own))
         return rows, where.excluded(rows, on_species)
 
-    def _require_few_days(self, rows: Rows, field: Field, collection: Ints) -> None:
-        assert isinstance(self.nights, float)
-        dated = rows.live & ~rows.blank(field)
-        texts = rows.texts(field)
-        day = factorise(texts.distinct.str.replace(CLOCK, ""))[1][texts.index]
-        pairs = np.unique(np.c_[collection[dated], day[dated]], axis=0)
-        most = int(np.bincount(pairs[:, 0]).max(initial=0))
-        if most > max(self.nights, 1):
-            name = rows.name(field)
-            raise InputError(
-                f"One collection has {most:,} different values of {quoted(name)}, but --nights is "
-                f"only {self.nights:g}. Add `--trap {name}`, so that each date counts as a "
-                "collection with nights of its own.",
-                option="trap",
-                column=name,
-            )
-
     def _require_one_place(self, rows: Rows, group: Ints, groups: int, repeats: bool) -> None:
         varied = [
             rows.name(field)
@@ -236,6 +209,23 @@ class CatchColumns:
             )
 
 
+def _require_few_days(rows: Rows, field: Field, collection: Ints, nights: Floats) -> None:
+    dated = rows.live & ~rows.blank(field)
+    texts = rows.texts(field)
+    day = factorise(texts.distinct.str.replace(CLOCK, ""))[1][texts.index]
+    pairs = np.unique(np.c_[collection[dated], day[dated]], axis=0)
+    days = np.bincount(pairs[:, 0], minlength=len(nights))
+    for worst in np.flatnonzero(days > np.maximum(nights, 1))[:1]:
+        name = rows.name(field)
+        raise InputError(
+            f"One collection has {days[worst]:,} different values of {quoted(name)}, but its "
+            f"trap-nights are only {nights[worst]:g}. Add `--trap {name}`, so that each date "
+            "counts as a collection with nights of its own.",
+            option="trap",
+            column=name,
+        )
+
+
 def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str, Any]) -> Catches:
     """A second table, with the pools' names for its groups and species."""
 
@@ -248,7 +238,7 @@ def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str
     try:
         names = [*effort.by, effort.species, caught, *effort.trap]
         table = open_table(companion(data, options), names)
-        table, remarks = _filtered(table, options.get("where", ()), "catches")
+        table, remarks = filtered(table, options.get("where", ()), "catches")
         count = table.field(caught, "caught")
         columns = CatchColumns(table, effort)
         rows = table.rows([*columns.fields, count])
@@ -257,49 +247,6 @@ def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str
         raise error.within("In --catches", option="catches") from None
     own = [f"In --catches: {remark}" for remark in (*rows.remarks, *catches.remarks)]
     return catches._replace(remarks=[*remarks, *own])
-
-
-def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> TrapRoster:
-    """A table of the traps that were set. Its rows' nights add up within each group."""
-    option = "nights" if effort.total_nights is None else "total_nights"
-    stated = getattr(effort, option)
-    try:
-        table = open_table(companion(data, options), [*effort.by, stated])
-        conditions = [c for c in options.get("where", ()) if fold(c.column) != fold(effort.species)]
-        table, remarks = _filtered(table, conditions, "roster")
-        table, _ = _filtered(table, effort.catches_where, "roster")
-        periods = _missing_periods(table, effort, stated)
-        by = {name: table.field(name, "by") for name in effort.by if name not in periods}
-        traps = {name: table.field(name, "trap") for name in effort.trap if _has(table, name)}
-        role = table.value(stated, option)
-        rows = table.rows([*by.values(), *traps.values(), role])
-        nights = _nights(rows, role, option, least=0)
-        if traps and len(traps) == len(effort.trap):
-            listed, entry = read_groups(rows, by | traps)
-            twice = sum_by(entry, rows.count * rows.live, listed.count)[entry] > 1
-            rows.refuse(twice, traps[effort.trap[0]], lambda _: "this collection is listed twice.")
-        groups, group = read_groups(rows, by)
-    except InputError as error:
-        raise error.within("In --roster", option="roster") from None
-    remarks += [
-        f"The roster has no column {quoted(n)}, so it holds for each alike." for n in periods
-    ]
-    remarks += [f"In --roster: {remark}" for remark in rows.remarks]
-    used = rows.live & (nights > 0)
-    return TrapRoster(
-        groups,
-        nights=sum_by(group[used], (nights * rows.count)[used], groups.count),
-        entries=sum_by(group[used], rows.count[used], groups.count),
-        remarks=remarks,
-    )
-
-
-def _missing_periods(table: OpenTable, effort: Effort, nights: object) -> list[str]:
-    """The times for each of which a roster holds. One with times of its own must match them."""
-    used = {fold(split_part(str(name))[0]) for name in (*effort.by, nights)}
-    if any(_TIME.search(name) and fold(name) not in used for name in table.scan.columns):
-        return []
-    return [name for name in effort.by if _TIME.search(name) and not _has(table, name)]
 
 
 @contextmanager
@@ -312,15 +259,15 @@ def as_catches_where() -> Iterator[None]:
         raise InputError(message, option="catches_where") from None
 
 
-def _has(table: OpenTable, name: str) -> bool:
+def has_column(table: OpenTable, name: str) -> bool:
     return table.has(name) or table.has(split_part(name)[0])
 
 
-def _filtered(
+def filtered(
     table: OpenTable, conditions: Sequence[Condition], option: str
 ) -> tuple[OpenTable, list[str]]:
     """A further table under those conditions whose columns it has, with a remark on each other."""
-    shared = [condition for condition in conditions if _has(table, condition.column)]
+    shared = [condition for condition in conditions if has_column(table, condition.column)]
     missing = dict.fromkeys(c.column for c in conditions if c not in shared)
     remarks = [
         f"{flag(option)} has no column {quoted(name)}, so that --where does not apply to it."
@@ -331,7 +278,7 @@ def _filtered(
     ), remarks
 
 
-def _nights(rows: Rows, role: Field | float, option: str, least: float = 1e-9) -> Floats:
+def read_nights(rows: Rows, role: Field | float, option: str, least: float = 1e-9) -> Floats:
     nights = rows.numbers(role)
     bound = "above 0" if least else "that is 0 or more"
     is_valid = (nights >= least) & (nights < 1e15)
@@ -343,7 +290,7 @@ def _agreed(rows: Rows, role: Field | float | None, option: str, unit: Ints, cou
     """The nights of each collection or group, which all its rows must state alike."""
     if role is None:
         return np.full(count, np.nan)
-    nights = _nights(rows, role, option)
+    nights = read_nights(rows, role, option)
     rows.refuse(
         _differs(rows, nights, unit, count)[unit],
         role,

@@ -19,14 +19,13 @@ from coarsefit.tables.effort import (
     CatchColumns,
     Catches,
     Effort,
-    TrapRoster,
     read_catches,
-    read_roster,
 )
 from coarsefit.tables.labels import label_key
 from coarsefit.tables.layout import open_layout
 from coarsefit.tables.pools import trials_held
 from coarsefit.tables.reading import reports_of
+from coarsefit.tables.trap_rosters import TrapRoster, read_roster
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ _PERIODS = {
 def excluded(rows: Rows, tests: Sequence[tuple[Field, Condition]]) -> Bools:
     """The rows that fail. Repeats of `=` on one column are alternatives."""
     kept = np.ones_like(rows.live)
+    said = len(rows.remarks)
     alternatives: dict[tuple[int, str], Bools] = {}
     for field, condition in tests:
         if condition.sign == "!=":
@@ -50,7 +51,7 @@ def excluded(rows: Rows, tests: Sequence[tuple[Field, Condition]]) -> Bools:
             gap = _gap(rows.among(kept & rows.live), field, condition)
             kept &= _ORDERS[condition.sign](gap, 0)
     if tests and not (kept & rows.live).any():
-        cause = " ".join(rows.remarks) or "No row meets all the conditions together."
+        cause = " ".join(rows.remarks[said:]) or "No row meets all the conditions together."
         raise InputError(f"--where leaves no rows at all. {cause}", option="where")
     return ~kept
 

@@ -1,0 +1,64 @@
+"""`--roster`: the traps that were set, since one that caught nothing often has no row."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from coarsefit.arrays import Floats, sum_by
+from coarsefit.errors import InputError
+from coarsefit.model.groups import Groups
+from coarsefit.model.rule import fold
+from coarsefit.tables.effort import Effort, filtered, has_column, read_nights
+from coarsefit.tables.pools import read_groups
+from coarsefit.tables.source import companion
+from coarsefit.tables.table import OpenTable, open_table, split_part
+
+_TIME = re.compile(r"(?i)date|day|week|month|year|season")
+
+
+class TrapRoster(NamedTuple):
+    groups: Groups  # It may lack the columns of time.
+    nights: Floats
+    entries: Floats
+    remarks: Sequence[str]
+
+
+def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> TrapRoster:
+    """A table of the traps that were set. Its rows' nights add up within each group."""
+    option = "nights" if effort.total_nights is None else "total_nights"
+    stated = getattr(effort, option)
+    try:
+        table = open_table(companion(data, options), [*effort.by, stated])
+        conditions = [c for c in options.get("where", ()) if fold(c.column) != fold(effort.species)]
+        table, remarks = filtered(table, conditions, "roster")
+        table, _ = filtered(table, effort.catches_where, "roster")
+        periods = _missing_periods(table, effort, stated)
+        by = {name: table.field(name, "by") for name in effort.by if name not in periods}
+        traps = {name: table.field(name, "trap") for name in effort.trap if has_column(table, name)}
+        role = table.value(stated, option)
+        rows = table.rows([*by.values(), *traps.values(), role])
+        nights = read_nights(rows, role, option, least=0)
+        if traps and len(traps) == len(effort.trap):
+            listed, entry = read_groups(rows, by | traps)
+            twice = sum_by(entry, rows.count * rows.live, listed.count)[entry] > 1
+            rows.refuse(twice, traps[effort.trap[0]], lambda _: "this collection is listed twice.")
+        groups, group = read_groups(rows, by)
+    except InputError as error:
+        raise error.within("In --roster", option="roster") from None
+    remarks += ["The same traps were taken to be set in every period."] if periods else []
+    remarks += [f"In --roster: {remark}" for remark in rows.remarks]
+    used = rows.live & (nights > 0)
+    return TrapRoster(
+        groups,
+        nights=sum_by(group[used], (nights * rows.count)[used], groups.count),
+        entries=sum_by(group[used], rows.count[used], groups.count),
+        remarks=remarks,
+    )
+
+
+def _missing_periods(table: OpenTable, effort: Effort, nights: object) -> list[str]:
+    """The times for each of which a roster holds. One with times of its own must match them."""
+    used = {fold(split_part(str(name))[0]) for name in (*effort.by, nights)}
+    if any(_TIME.search(name) and fold(name) not in used for name in table.scan.columns):
+        return []
+    return [name for name in effort.by if _TIME.search(name) and not has_column(table, name)]
