@@ -1,5 +1,6 @@
 """The manual's examples give what it shows, and its reference is whole."""
 
+import dataclasses
 import doctest
 import inspect
 import re
@@ -51,11 +52,12 @@ def test_the_rule_file_is_the_example(write):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text_of(page)):
-        path = (ROOT / page).parent / target
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        path = (ROOT / page).parent / target if target else ROOT / page
         assert path.exists()
-        if heading:
-            assert f"# {heading.replace('-', ' ')}\n" in text_of(path).lower()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(path).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_the_reference_is_whole():
@@ -75,7 +77,11 @@ def test_the_reference_is_whole():
     assert [name for name in options if f"`{flag(name)}" not in reference] == []
     rows = [f"`{word}` | {worded(text)}" for word, text in MEANINGS.items()]
     assert [row for row in rows if row not in reference] == []
-    assert {name for name in Design.__annotations__ if f"`{name}`" not in design} == {
-        "group",
-        "status",
-    }
+    assert [name for name in Design.__annotations__ if f"`{name}`" not in design] == ["group"]
+
+
+@pytest.mark.parametrize("row", [cf.Fit, cf.Audit, cf.Check, cf.Comparison, cf.Posterior])
+def test_the_reference_defines_every_field(row):
+    reference = text_of("docs/reference.md")
+    names = [field.name for field in dataclasses.fields(row) if not field.name.startswith("_")]
+    assert [name for name in names if f"`{name}`" not in reference] == []
