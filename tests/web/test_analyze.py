@@ -209,3 +209,13 @@ def test_hostile_labels_stay_text_and_the_table_sorts(app, tmp_path):
     assert name == "i&amp;-report.html"
     assert b"&lt;img src=x" in report
     assert b"<script" not in report
+
+
+def test_removing_one_group_leaves_the_other(app, write):
+    app.upload(write("Species,size,result\na,5,1\nb,5,0\n", "first.csv"))
+    app.choose({"by.0": "Species"})
+    app.upload(write("Virus,size,result\nWNV,5,1\nSLE,5,0\n", "second.csv"))
+    for ending in ("They fall into 2 groups.", "1 positive."):
+        app.page.get_by_role("button", name="Remove Group by 1").click()
+        app.settle()
+        assert app.sentence.inner_text().endswith(ending)

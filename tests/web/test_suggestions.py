@@ -136,4 +136,14 @@ def test_targets_are_kept_apart_unless_that_is_undone():
     headings = "Target:species, Pool Size:sizes, Result:words"
     assert reviewed(headings)["understood"].endswith("They fall into 2 groups.")
     assert reviewed(headings, **{"by.0": "Pool Size"})["suggested"]["by.1"] == "Target"
-    assert reviewed(headings, **{"by.0": ""})["understood"].endswith("4 positive.")
+    assert reviewed(headings, **{"by.0": ""})["suggested"]["by.1"] == "Target"
+    declined = reviewed(headings, **{"by.0": "", "not by Target": ""})
+    assert declined["understood"].endswith("4 positive.")
+
+
+def test_a_group_that_the_file_lacks_is_removed_alone():
+    reply = reviewed("Target:species, Pool Size:sizes, Result:words", **{"by.0": "Zone"})
+    removals = [each for each in reply["prompt"].answers if each.values]
+    assert [(each.label, each.values) for each in removals] == [
+        ("Remove 'Zone' from “Group by”", {"by.0": "", "by.0.1": "", "by.0.2": ""})
+    ]

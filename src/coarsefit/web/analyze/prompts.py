@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from coarsefit.errors import InputError, quoted, worded
+from coarsefit.tables.table import split_part
 from coarsefit.web.analyze.fields.base import Entry, Field, Missing
 from coarsefit.web.analyze.fields.choices import Menu
 from coarsefit.web.analyze.fields.columns import Column
@@ -50,7 +51,7 @@ def refusal(error: InputError, form: Form) -> Prompt:
     if isinstance(field, Column) and field.entries():
         answers.append(Answer(f"Choose another column for “{field.option.label}”", {}, field.name))
     if field and field.entries() and not field.option.required and not isinstance(field, Menu):
-        answers.append(Answer(f"Clear “{field.option.label}”", _emptied(field)))
+        answers.append(_removal(field, error.value))
     answers += _ways_to_fields(error, answers, form)
     return Prompt(
         in_page_words(error.message, form),
@@ -89,8 +90,14 @@ def _setting(form: Form, option: str, value: str, label: str = "") -> Answer | N
     return Answer(label, measure | Entry(field.spare().name, *parts).values)
 
 
-def _emptied(field: Field) -> dict[str, str]:
-    return {name: "" for entry in field.entries() for name in entry.names}
+def _removal(field: Field, value: object) -> Answer:
+    """Of the entry at fault alone, where it is known."""
+    label = field.option.label
+    for entry in field.entries():
+        if field.option.repeats and value in (entry.first, split_part(entry.first)[0]):
+            return Answer(f"Remove {quoted(entry.first)} from “{label}”", Entry(entry.name).values)
+    names = (name for entry in field.entries() for name in entry.names)
+    return Answer(f"Clear “{label}”", dict.fromkeys(names, ""))
 
 
 def _ways_to_fields(error: InputError, answers: Sequence[Answer], form: Form) -> list[Answer]:

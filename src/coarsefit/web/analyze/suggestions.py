@@ -299,8 +299,10 @@ class _Reader:
             samples = [each for each in labels if each.says("sample") and each.distinct > 1]
             apart += [each for each in samples if self.is_batch or each.distinct < len(each.cells)]
         used = [value for name, value in self._chosen.items() if name.startswith(_DIVIDING)]
-        places = (f"by.{n}" for n in count() if not self._chosen.get(f"by.{n}"))
-        names = (each.name for each in apart if each.name not in used)
+        places = (f"by.{n}" for n in count() if f"by.{n}" not in self._chosen)
+        unused = (each.name for each in apart if each.name not in used)
+        # The page's script notes each group that the user removes by its column's name.
+        names = (name for name in unused if f"not by {name}" not in self._chosen)
         self.take(**dict(zip(places, names, strict=False)))
 
 

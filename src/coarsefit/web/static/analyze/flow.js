@@ -11,15 +11,23 @@ let chosen = { table: {}, series: {}, plan: {}, recipe: {} }; // The controls' t
 let files = {}; // By the name of each control. Those of "file" are the data.
 let awaited = []; // The names of the files that this tab had before a reload.
 let reviewed = null; // The last review, as long as nothing has changed since.
+let suggested = {}; // What the form shows in the controls that the user has not touched.
 let typing;
 
 const values = () => chosen[tasks[task].input];
 const data = () => files.file ?? [];
 const takesFiles = () => ["table", "recipe"].includes(tasks[task].input);
 
-function request(suggested = {}) {
+/** A group that is removed is a "no" to that column alone, so that any other is still suggested. */
+function choose(name, text) {
+  const shown = values()[name] ?? suggested[name];
+  if (/^by\.\d+$/.test(name) && shown && !text) values()[`not by ${shown}`] = "";
+  values()[name] = text;
+}
+
+function request(confirmed = {}) {
   const content = new FormData();
-  content.append("choices", JSON.stringify({ task, values: { ...suggested, ...values() } }));
+  content.append("choices", JSON.stringify({ task, values: { ...confirmed, ...values() } }));
   Object.entries(takesFiles() ? files : { ...files, file: [] }).forEach(([name, list]) => list.forEach((file) => content.append(name, file)));
   return content;
 }
@@ -49,6 +57,7 @@ async function review(sent = files, table = chosen.table) {
     return;
   }
   reviewed = reply.error ? null : reply;
+  suggested = reply.suggested ?? suggested;
   drawFiles();
   draw(reply.error ? { prompt: { text: reply.error, is_error: true, answers: [{ label: "Try again" }] } } : reply);
 }
@@ -116,7 +125,7 @@ function refuseFiles(text) {
 
 $("#form").addEventListener("input", ({ target }) => {
   if (target.type === "file") return;
-  values()[target.name] = target.type === "checkbox" ? (target.checked ? "yes" : "") : target.value;
+  choose(target.name, target.type === "checkbox" ? (target.checked ? "yes" : "") : target.value);
   changed();
   typing = setTimeout(review, target.type === "text" ? TYPING_PAUSE : 0);
 });
@@ -137,7 +146,7 @@ $("#form").addEventListener("click", async (event) => {
     task = opens.task;
     chosen[tasks[task].input] = opens.values;
   }
-  Object.assign(values(), answer.values);
+  Object.entries(answer.values ?? {}).forEach(([name, text]) => choose(name, text));
   await review();
   if (focus) goToField(focus);
   else if (document.activeElement === document.body) $("#check").focus({ preventScroll: true });
