@@ -40,7 +40,7 @@ def test_no_rate_appears_until_the_right_columns_are_confirmed(app):
         expect(app.results).to_be_hidden()
         app.confirm()
         expect(app.table).to_contain_text(rate)
-    app.choose({"per": "1000"})
+    app.choose({"per-fit-size": "1000"})
     expect(app.results).to_be_hidden()
 
 
@@ -132,7 +132,7 @@ def test_nothing_is_lost_by_a_wrong_file_a_reload_or_back(app, write, address):
     app.choose({"series.0": "0.25"})
     app.start("compare")
     app.upload(MOSQUITOES)
-    app.choose({"between": "site", "per": "1000"})
+    app.choose({"between": "site", "per-compare-size": "1000"})
     for content, message in ((b"", "empty"), (b"%PDF-1.7\n" + bytes(range(256)) * 20, "workbook")):
         app.upload(write(content))
         expect(page.locator("#file-error")).to_contain_text(message)
@@ -149,7 +149,7 @@ def test_nothing_is_lost_by_a_wrong_file_a_reload_or_back(app, write, address):
     expect(page.locator("#file-again")).to_contain_text("Choose mosquitoes.csv again")
     app.upload(MOSQUITOES)
     expect(app.control("between")).to_have_value("site")
-    expect(app.control("per")).to_have_value("1000")
+    expect(app.control("per-compare-size")).to_have_value("1000")
     app.start("series")
     expect(app.control("series.0")).to_have_value("0.25")
 
@@ -177,7 +177,7 @@ def test_a_long_table_on_a_phone(visit):
     page = app.page
     page.click('[data-example="mosquitoes.csv"]')
     expect(app.sentence).to_be_in_viewport()
-    app.choose({"by.0": "site", "by.1": "date:epiweek", "per": "1000"})
+    app.choose({"by.0": "site", "by.1": "date:epiweek", "per-fit-size": "1000"})
     app.confirm()
     expect(page.locator("#results-heading")).to_be_in_viewport()
     expect(app.table.locator("tbody tr:visible")).to_have_count(25)

@@ -25,7 +25,7 @@ FILES = {
 # The task, its files, what is chosen, and the same as a command.
 JOBS = {
     "clusters": (
-        "fit", ["mosquitoes.csv"], {"cluster.0": "site", "per": "1000"},
+        "fit", ["mosquitoes.csv"], {"cluster.0": "site", "per-fit-size": "1000"},
         f"fit {POOLS} --cluster site --per 1000",
     ),
     "two files and a second table": (
@@ -122,7 +122,7 @@ def test_last_weeks_recipe_runs_on_this_weeks_file(app, folder, run):
     (folder / "week 29.csv").write_text("".join(lines[:100]))
     (folder / "week 30.csv").write_text("".join([lines[0], *lines[100:]]))
     app.upload(folder / "week 29.csv")
-    choices = {"by.0": "species", "per": "1000", "where.0": "site", "where.0.1": "!="}
+    choices = {"by.0": "species", "per-fit-size": "1000", "where.0": "site", "where.0.1": "!="}
     app.choose(choices | {"where.0.2": "Harbour"})
     app.confirm()
     name, recipe = app.download("toml")

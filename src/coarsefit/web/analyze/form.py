@@ -10,7 +10,7 @@ from coarsefit.options import Option, declared
 from coarsefit.tables.options import SourceOptions
 from coarsefit.web.analyze.fields import kind_of
 from coarsefit.web.analyze.fields.base import Field, Missing, Offers
-from coarsefit.web.analyze.fields.choices import Menu, MoreSheets
+from coarsefit.web.analyze.fields.choices import Menu, MoreSheets, Scale
 from coarsefit.web.analyze.fields.columns import TrayColumns
 from coarsefit.web.analyze.fields.series import Series, TrayCounts
 from coarsefit.web.analyze.submission import DATA, Submission, Upload
@@ -31,7 +31,7 @@ _MORE_SHEETS = "more_sheets"
 _SHEETS = ("sheet", _MORE_SHEETS)
 _ABOUT_THE_FILE = (*_SHEETS, "header_row")
 # These change what the results mean, so they are not left folded away.
-_FIRST_IF_SET = ("by", "rule", "positive_if", "freq", "pool_id")
+_FIRST_IF_SET = ("by", "per", "rule", "positive_if", "freq", "pool_id")
 _NEED_COLUMNS = ("overall", "form", "icc")
 _NEVER_OFFERED = ("tally",)
 _OF_SOME_SHAPE = {name for shape in SHAPES.values() for name in (*shape.needs, *shape.allows)}
@@ -129,9 +129,18 @@ class Form:
         option = replace(
             option, required=option.required or needed, repeats=option.repeats or kind.JOINS
         )
-        field = self.fields[name] = kind(name, option, self.sent)
+        field = kind(name, option, self.sent)
+        if isinstance(field, Scale):
+            field = replace(field, of=f"{self.command} {self._kind_of_pool()}")
+        self.fields[name] = field
         if first or needed or (name in _FIRST_IF_SET and field.entries()):
             self.first.add(name)
+
+    def _kind_of_pool(self) -> str:
+        for name in ("measure", "shape"):
+            if isinstance(menu := self.fields.get(name), Menu):
+                return menu.chosen.removeprefix("total_")
+        return "amount" if self.sent.values.get("amount") else "size"
 
     def _menu(self, name: str, label: str, choices: Mapping[str, str]) -> str:
         menu = Menu(name, Option(label, ""), self.sent, choices)

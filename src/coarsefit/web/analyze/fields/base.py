@@ -117,9 +117,14 @@ class Field:
     def help(self) -> str:
         return self.option.help
 
+    @property
+    def control(self) -> str:
+        """The name of its entry, if it has only one."""
+        return self.name
+
     def entries(self) -> list[Entry]:
         """Those that hold anything."""
-        names = [self.name]
+        names = [self.control]
         if self.option.repeats:
             names = [f"{self.name}.{number}" for number in self._numbers()]
         return [entry for entry in map(self._entry, names) if not entry.is_blank]
@@ -127,7 +132,7 @@ class Field:
     def spare(self) -> Entry:
         """The entry that the next value goes to."""
         if not self.option.repeats:
-            return Entry(self.name)
+            return Entry(self.control)
         used = [int(entry.name.rpartition(".")[2]) for entry in self.entries()]
         return Entry(f"{self.name}.{max(used, default=-1) + 1}")
 
@@ -158,7 +163,7 @@ class Field:
         """The text of the controls that would give these keywords."""
         values: dict[str, str] = {}
         for place, value in enumerate(several(options.get(self.name))):
-            name = f"{self.name}.{place}" if self.option.repeats else self.name
+            name = f"{self.name}.{place}" if self.option.repeats else self.control
             values |= Entry(name, *self.parts(str(value))).values
         return values
 

@@ -84,8 +84,16 @@ class Menu(Field):
         return [Control("", list(self.choices.items()))]
 
 
+@dataclass(frozen=True)
 class Scale(Field):
+    """Each job and kind of pool has its own, since a rate per 1,000 makes no titer per 1,000."""
+
+    of: str = ""
     help = ""
+
+    @property
+    def control(self) -> str:
+        return f"{self.name} {self.of}".replace(" ", "-")
 
     def controls(self, entry: Entry, offers: Offers) -> list[Control]:
         scales = [(str(10**power), f"{10**power:,}") for power in range(2, 7)]
