@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 SPECIES = 500
 
 _SPECIES_COLUMNS = ("abundance", "rate", "vector_index")
+_NOTES_OF_THE_WHOLE = {"no-catch": "part-without-catch", "untested-species": "part-untested"}
 
 
 class SpeciesIndex(NamedTuple):
@@ -228,16 +229,23 @@ def _indices(
     else:
         rows, row, home = groups, group, np.arange(groups.count)
     found = vector_indices(trapped.trapping, trapped.cells, row, home, method, fixed_catch)
+    caught = sum_by(row, found.caught, rows.count)
+    no_catch = (caught == 0) & (found.nights > 0)
+    notes = {
+        **found.notes,
+        "catch-taken-as-known": found.notes["catch-taken-as-known"] & ~no_catch,
+        "no-catch": no_catch,
+    }
     columns = {
         "nights": found.nights,
-        "caught": sum_by(row, found.caught, rows.count),
+        "caught": caught,
         **tallies(trapped.cells.merged(row, rows.count)),
         "vector_index": found.index * per,
         "low": found.low * per,
         "high": found.high * per,
         "species": _species_lists(trapped, found, row, per),
         "status": found.status,
-        "notes": note_lists(found.notes, rows.count),
+        "notes": note_lists(notes, rows.count),
     }
     return ResultTable({"interval": found.interval}, rows, columns)
 
@@ -254,6 +262,8 @@ def _with_overall(
     rows, part_at, whole_at = parts.groups.with_overall(by[-1] if by else None)
     wider = trapped if by[-1] == trapped.species else trapped.without(by[-1])
     wholes = _indices(wider, trapped.species in by[:-1], method, fixed_catch, per)
+    if by[-1] != trapped.species:
+        wholes = _noting_gaps(wholes, parts, parts.groups.without(by[-1])[1])
     columns = {
         name: column + wholes.columns[name]
         if isinstance(column, list)
@@ -263,6 +273,17 @@ def _with_overall(
     order = np.argsort(np.r_[part_at, np.unique(whole_at)])
     places = np.argsort(order)
     return ResultTable(parts.settings, rows.take(places), columns).take(order)
+
+
+def _noting_gaps(wholes: ResultTable, parts: ResultTable, whole: Ints) -> ResultTable:
+    """A whole has an index even where a part lacks data, so it must say what it assumed."""
+    notes = list(wholes.columns["notes"])
+    for gap, note in _NOTES_OF_THE_WHOLE.items():
+        has_gap = np.array([gap in words for words in parts.columns["notes"]], dtype=np.bool_)
+        for row in np.unique(whole[has_gap]).tolist():
+            if wholes.columns["caught"][row] > 0 and wholes.columns["status"][row] != "no-data":
+                notes[row] += (note,)
+    return replace(wholes, columns={**wholes.columns, "notes": notes})
 
 
 def _species_lists(

@@ -204,6 +204,14 @@ def _with_all_nights(
             + ". If a column of the roster holds totals, name it with --total-nights.",
             option="total_nights",
         )
+    if entries is not None:  # A group with no collection to go by has those of the roster.
+        absent = np.flatnonzero((trapping.total(1) == 0) & (total > 0) & (entries > 0))
+        trapping = replace(
+            trapping,
+            group=np.r_[trapping.group, absent],
+            nights=np.r_[trapping.nights, usual[absent]],
+            copies=np.r_[trapping.copies, entries[absent]],
+        )
     return trapping.with_empty_collections(total)
 
 

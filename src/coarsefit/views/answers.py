@@ -1,6 +1,7 @@
 """The answer that a table of estimates gives, in a few sentences."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +16,21 @@ from coarsefit.views.quantities import has_amounts, quantity, scaled
 
 _MOST_NAMED = 6
 _WHOLE = "the whole"
+# What a note says of a group, and what follows for the whole.
+_GAPS = {
+    "no-catch": (
+        "No catch is recorded{}, which counts as an index of 0.",
+        " If records are missing, the overall index may be too low.",
+    ),
+    "untested-species": (
+        "There is no index{}, since a species was caught but has no test result.",
+        " The overall index gives that catch the rate found elsewhere.",
+    ),
+    "no-trap-nights": (
+        "There is no index{}, since no trap-nights are known.",
+        " The overall index takes its abundance from the other groups.",
+    ),
+}
 
 
 def answer(table: ResultTable) -> str:
@@ -42,10 +58,24 @@ def answer(table: ResultTable) -> str:
         sentences.append(_highest(table, parts, bool(time)))
     if "action_level" in table.settings and len(rows):
         sentences.append(_action(table, rows, bool(time)))
+    sentences += _gaps(table, current & ~is_whole, bool(time), bool(len(wholes)))
     if not current.all() and "earlier" not in table.settings:
         sentences.append(_whole_period(table, known, is_whole))
     sentences.append(_warning(table))
     return " ".join(each[0].upper() + each[1:] for each in sentences if each)
+
+
+def _gaps(table: ResultTable, shown: Bools, timed: bool, has_whole: bool) -> Iterator[str]:
+    """Groups that lack data, which could otherwise pass for groups with little infection."""
+    for note, (fact, effect) in _GAPS.items():
+        rows = [
+            row for row in np.flatnonzero(shown).tolist() if note in table.columns["notes"][row]
+        ]
+        if len(rows) > _MOST_NAMED:
+            yield fact.format(f" for {len(rows):,} groups") + effect * has_whole
+        elif rows:
+            names = _listing(table, rows, False if timed else None)
+            yield fact.format(names and f" for {names}") + effect * has_whole
 
 
 def _warning(table: ResultTable) -> str:
@@ -112,6 +142,11 @@ def _value(table: ResultTable, row: int) -> str:
         return f"at least {scaled(table, numbers.figure(low, 3))}"
     shown, limits = numbers.estimate(value, low, high, digits=3)
     lower, _, upper = limits.partition(" to ")
+    if upper and "all-positive-species" in table.columns["notes"][row]:
+        return (
+            f"at least {scaled(table, lower)} (the estimate is {shown}, but every "
+            f"{table.nouns.pool} of a species was positive, so it may be far higher)"
+        )
     limits = {"lower": lower, "upper": upper or lower}.get(table.settings.get("side", ""), limits)
     interval = "" if limits == numbers.NONE else f" ({numbers.level_name(table.settings)} {limits})"
     return scaled(table, shown) + interval
@@ -124,12 +159,18 @@ def _counts(table: ResultTable, rows: Bools) -> str:
     if np.isnan(positives[pools > 0]).any():
         return f"{total:,.0f} {noun} {'was' if total == 1 else 'were'} tested"
     found = np.nansum(positives)
+    if total == 0:
+        return f"no {table.nouns.pool} was tested"
+    if total == 1:
+        return f"the only {noun} tested was {'positive' if found else 'negative'}"
     return f"{found:,.0f} of {total:,.0f} {noun} {'was' if found == 1 else 'were'} positive"
 
 
 def _one(table: ResultTable, row: int, when: str, timed: bool) -> str:
     counts = _counts(table, np.arange(len(table)) == row)
     if np.isnan(table.columns[table.estimate][row]):
+        if _GAPS.keys() & set(table.columns["notes"][row]):
+            return f"{counts}."
         return f"{counts}, which gives no estimate of the {quantity(table)}."
     name = _name(table, row, False if timed else None)
     subject = f"the {quantity(table)}{name and f' for {name}'}"

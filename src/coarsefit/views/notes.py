@@ -143,6 +143,18 @@ MEANINGS: Mapping[str, str] = {
         "the catch between traps and nights."
     ),
     "no-trap-nights": "No collection is known for this group, so it has no abundance and no index.",
+    "no-catch": (
+        "No catch is recorded here, so the index is taken as 0. If records are missing, or the "
+        "traps were not set, it is unknown."
+    ),
+    "part-without-catch": (
+        "This includes the nights of a group with no recorded catch. If its records are missing, "
+        "this index may be too low."
+    ),
+    "part-untested": (
+        "This includes the catch of a group in which a species was not tested. That catch is "
+        "given the rate found in the other groups, which may be far from its own."
+    ),
     "earlier-at-limit": (
         "In an earlier season every pool was positive here. Its lower limit stands for it, so the "
         "earlier mean and range may be too low."
@@ -153,6 +165,9 @@ MEANINGS: Mapping[str, str] = {
 }
 
 WARNINGS = ("poor-fit", "worse-than-chance")
+
+# Each gives the cause of a status, whose usual meaning would be untrue beside it.
+_CAUSES = {"no-catch", "untested-species", "no-trap-nights"}
 
 ESTIMATORS = {
     "mle": "maximum likelihood",
@@ -179,7 +194,8 @@ INTERVALS = {
 
 def words_of(record: Mapping[str, Any]) -> list[str]:
     status = record.get("status", "ok")
-    return [*([] if status == "ok" else [status]), *record.get("notes", ())]
+    notes = list(record.get("notes", ()))
+    return notes if status == "ok" or _CAUSES.intersection(notes) else [status, *notes]
 
 
 def note_column(words: Iterable[Iterable[str]]) -> list[Column]:
@@ -195,7 +211,9 @@ def legend(words: Iterable[Iterable[str]]) -> dict[str, str]:
 
 def table_legend(table: ResultTable) -> dict[str, str]:
     """The meaning of every status and note in a table."""
-    found = legend([set(table.columns.get("status", ())), *set(table.columns.get("notes", ()))])
+    statuses = table.columns.get("status", ["ok"] * len(table))
+    kinds = set(zip(statuses, table.columns.get("notes", [()] * len(table)), strict=True))
+    found = legend(words_of({"status": status, "notes": notes}) for status, notes in kinds)
     return explained(found, table)
 
 

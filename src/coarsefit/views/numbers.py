@@ -55,7 +55,7 @@ def estimate(
     scales = (low, value) if value == high else (value, high, low)
     leading = next((v for v in scales if v and math.isfinite(v)), None)
     decimals = 0 if leading is None else digits - 1 - _order(leading)
-    if low is None or high is None:
+    if low is None or high is None or low == high == 0:
         return figure(value, digits), NONE
     if 0 < high - low < math.inf:
         decimals = min(max(decimals, 1 - _order(high - low)), decimals + 11)
