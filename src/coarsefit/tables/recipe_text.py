@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -18,6 +19,10 @@ from coarsefit.tables.source import Source
 FORMAT = 1
 # TOML gives these back with the same digits.
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|0\.[0-9]{0,12}[1-9]")
+_SEVERAL_VALUES = re.compile(
+    r"(?P<fact>No row has '(?P<values>[^']*)' in '(?P<column>[^']*)'\. For several values, )"
+    r"repeat --where"
+)
 
 
 def as_key(option: str, value: str | None) -> str:
@@ -27,6 +32,22 @@ def as_key(option: str, value: str | None) -> str:
     return (
         f"{option} = {value if _NUMBER.fullmatch(value) else json.dumps(value, ensure_ascii=False)}"
     )
+
+
+def with_lists(message: str, value: object = None) -> str:
+    """TOML forbids a repeated key, so advice to repeat an option becomes advice to write a list."""
+
+    def shown(key: str, text: str, prefix: str = "") -> str:
+        items = [prefix + part.strip() for part in text.split(",")]
+        return f"write a list: {_lines({key: items}).strip()}"
+
+    if isinstance(value, str) and "," in value:
+        message = message.replace("repeat --by", shown("by", value))
+    message = _SEVERAL_VALUES.sub(
+        lambda found: found["fact"] + shown("where", found["values"], f"{found['column']}="),
+        message,
+    )
+    return re.sub(r"\brepeat (--[a-z-]+)", r"give \1 a list", message)
 
 
 def recipe_of(table: ResultTable, folder: Path) -> str:
@@ -90,6 +111,31 @@ def write_recipe(
         tidying = {name: own.pop(name) for name in declared(SourceOptions) if name in own}
         section["data"] = add_table("data", files, tidying)
     section |= entries(own, declarations)
+    return _recipe_text(title, tables, section)
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether a file holds no more than `write_recipe` gives: no comment, text or other section."""
+    try:
+        text = path.read_text(encoding="utf-8")
+        if not text.strip():
+            return True
+        content = tomllib.loads(text)
+        (section,) = content["sections"]
+        tables = content.get("tables", {})
+        values = [value for keys in (section, *tables.values()) for value in keys.values()]
+        return (
+            text == _recipe_text(content.get("title"), tables, section)
+            and section.keys().isdisjoint(("title", "text", "table", "plot"))
+            and all(name in values for name in tables)
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False
+
+
+def _recipe_text(
+    title: object, tables: Mapping[str, Mapping[str, Any]], section: Mapping[str, Any]
+) -> str:
     blocks = [
         _lines({"format": FORMAT} | ({"title": str(title)} if title else {})),
         *(f"[tables.{name}]\n{_lines(keys)}" for name, keys in tables.items()),

@@ -3,7 +3,8 @@
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from coarsefit.errors import InputError, flag, worded
 from coarsefit.model.groups import OVERALL
 from coarsefit.tables.across import wide
 from coarsefit.tables.commands import command_line, option_text
+from coarsefit.tables.dates import PARTS
 from coarsefit.tables.results import ResultTable
 from coarsefit.version import __version__
 
@@ -56,7 +58,7 @@ def workbook(parts: Sequence[Part], title: str = "", recipe: str = "") -> bytes:
             further = {"details": part.table} if is_wide else {}
             further |= {kind: make() for kind, make in part.table.parts.items()}
             for kind, table in further.items():
-                own = kind.capitalize() if len(parts) == 1 else f"{name[:18]} {kind}"
+                own = kind.capitalize() if len(parts) == 1 else _further_name(name, kind)
                 extras.append((_sheet_name(own, taken), table))
     with xlsxwriter.Workbook(buffer, options) as book:
         for name, table in tables:
@@ -66,6 +68,14 @@ def workbook(parts: Sequence[Part], title: str = "", recipe: str = "") -> bytes:
         for name, table in extras:
             _write_table(book, name, table)
     return buffer.getvalue()
+
+
+def _further_name(name: str, kind: str) -> str:
+    """The first words of a section's name, and what its further sheet holds."""
+    room = _NAME_LENGTH - len(f" ({kind})")
+    if len(name) > room:
+        name = textwrap.wrap(name.partition(", ")[0] or name, room)[0]
+    return f"{name} ({kind})"
 
 
 def _sheet_name(title: str, taken: set[str]) -> str:
@@ -91,13 +101,23 @@ def _write_table(book: Any, name: str, table: ResultTable) -> None:
             f"limit of {limits.EXCEL_ROWS:,} by {limits.COLUMNS:,}. Write .csv or .parquet.",
             option="output",
         )
+    headings = part_names(table.groups.keys, frame.columns)
     columns = {
-        column.name: _labels(column) if place < len(table.groups.keys) else column.to_list()
+        headings.get(column.name, column.name): _labels(column)
+        if place < len(table.groups.keys)
+        else column.to_list()
         for place, column in enumerate(frame)
     }
     sheet = _write_sheet(book, name, columns)
     if frame.width:
         sheet.autofilter(0, 0, frame.height, frame.width - 1)
+
+
+def part_names(keys: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """A reader's heading for `date:epiweek` is `epiweek`, unless another column would share it."""
+    parts = {name: name.rpartition(":")[2] for name in keys if ":" in name}
+    taken = [*parts.values(), *(name for name in others if name not in parts)]
+    return {name: part for name, part in parts.items() if part in PARTS and taken.count(part) == 1}
 
 
 def _labels(column: "pl.Series") -> list[Any]:

@@ -13,6 +13,7 @@ from coarsefit.errors import InputError, quoted
 from coarsefit.options import Option
 from coarsefit.tables.across import wide
 from coarsefit.tables.paths import located
+from coarsefit.tables.recipe_text import is_replaceable
 from coarsefit.tables.results import ResultTable
 from coarsefit.tables.source import Source
 
@@ -111,6 +112,13 @@ def require_writable(
                     "Choose another name.",
                     option=option,
                 )
+    if path.suffix.lower() == ".toml" and path.is_file() and not is_replaceable(path):
+        raise InputError(
+            f"{quoted(path, 200)} holds more than one saved command, such as further sections, "
+            "text or comments, and these would be lost. Choose another name, and copy the new "
+            "section across.",
+            option=option,
+        )
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from coarsefit.model.rule import fold
 from coarsefit.options import several
-from coarsefit.tables.dates import PARTS
 from coarsefit.tables.results import ResultTable
+from coarsefit.tables.workbook import part_names
 from coarsefit.views import included, notes, numbers
 from coarsefit.views.across import widened
 from coarsefit.views.answers import answer
@@ -40,9 +40,7 @@ def _named(grid: Grid, table: ResultTable) -> Grid:
     nouns = table.nouns
     counts = {"pools": nouns.pools, "trials": nouns.trials, "pools needed": f"{nouns.pools} needed"}
     keys = table.groups.keys
-    parts = {name: name.rpartition(":")[2] for name in keys if ":" in name}
-    taken = [*parts.values(), *(name for name in keys if name not in parts)]
-    parts = {name: part for name, part in parts.items() if part in PARTS and taken.count(part) == 1}
+    parts = part_names(keys, keys)
     latest = {fold(name) for name in several(table.options.get("latest"))}
     return grid._replace(
         columns=[

@@ -15,7 +15,7 @@ from coarsefit.options import Option, checked, declared
 from coarsefit.tables.commands import pair_texts
 from coarsefit.tables.options import SourceOptions
 from coarsefit.tables.paths import located
-from coarsefit.tables.recipe_text import FORMAT, as_key
+from coarsefit.tables.recipe_text import FORMAT, as_key, with_lists
 from coarsefit.tables.rule_files import is_rule_file
 from coarsefit.tables.source import Source, source
 
@@ -292,7 +292,8 @@ def blaming(place: str, homes: Mapping[str, str] | None = None) -> Iterator[None
             key = "files" if "files" in homes else "data"
         if key:
             place += f", key {quoted(key)}" + (f" in {homes[key]}" if key in homes else "")
+        message = worded(with_lists(error.message, error.value), as_key)
         placed = PlacedError("")
-        vars(placed).update(vars(error), message=f"{place}: {worded(error.message, as_key)}")
+        vars(placed).update(vars(error), message=f"{place}: {message}")
         placed.args = (placed.message,)
         raise placed from None
