@@ -54,3 +54,12 @@ def test_an_upper_limit_that_tells_nothing_is_not_in_the_answer():
     assert "is at least 0." in answer
     assert "every pool of a species was positive" in answer
     assert "interval" not in answer
+
+
+def test_a_species_with_two_names_is_pointed_to_recode():
+    pools = pl.DataFrame({"species": ["pip"], "size": 30, "result": 0})
+    catches = pl.DataFrame({"species": ["pipiens"], "caught": 60})
+    options = {"species": "species", "catches": catches, "total_nights": 2}
+    with pytest.raises(cf.InputError, match=r"recode.*'species:pip=NAME'"):
+        cf.vector_index(pools, **options)
+    assert cf.vector_index(pools, recode="species:pip=pipiens", **options).caught == 60

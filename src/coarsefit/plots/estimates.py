@@ -60,10 +60,15 @@ def plot_differences(table: ResultTable) -> Figure:
         np.array([[d.estimate, d.low, d.high] for _, d in pairs], dtype=np.float64).reshape(-1, 3).T
     )
     baseline = table.settings.get("baseline")
-    subject = "Differences between rates" if every_pair else f"Rate minus that of {baseline}"
+    quantity = quantities.quantity(table)
+    subject = (
+        f"Differences between {quantity}s"
+        if every_pair
+        else f"{quantity.capitalize()} minus that of {baseline}"
+    )
     title = f"{subject}, with {numbers.level_name(table.settings)}s"
     figure = _one_line_each(
-        title, numbers.rate_name(table.settings, "difference"), values, [name for name, _ in pairs]
+        title, quantities.scaled(table, "difference"), values, [name for name, _ in pairs]
     )
     for axes in figure.axes if len(pairs) <= _MOST_LINES else ():
         axes.axvline(0, color=GREY, linewidth=1)

@@ -179,7 +179,9 @@ def _require_catches(pairs: Groups, cells: Cells, caught_at: Ints, effort: Effor
             caught = [species.labels[i] for i in np.unique(species.index[caught_at])]
             advice = (
                 f"The catches name {listed(caught) or 'no species'}, and never {quoted(name)}. "
-                "Give a species one name in both tables, or leave its pools out with --where."
+                "If it has another name there, give it that name with --recode, in the form "
+                f"{quoted(f'{effort.species}:{name}=NAME', 200)}. Or leave its pools out with "
+                "--where."
             )
         raise InputError(
             f"These have tested pools but no row in --catches: {_names(pairs, missing)}. {advice}",

@@ -16,6 +16,7 @@ def view(table: ResultTable) -> View:
     settings, records = table.settings, table.records()
     between = settings["between"]
     interval = numbers.level_name(settings)
+    quantity = quantities.quantity(table)
     pairs = [asdict(pair) for record in records for pair in record["pairs"]]
     words, pair_words = ([notes.words_of(each) for each in rows] for rows in (records, pairs))
     test = [
@@ -26,27 +27,27 @@ def view(table: ResultTable) -> View:
     blocks: list[Grid | str] = [
         Grid(
             [*label_columns(table), *test, *notes.note_column(words)],
-            "Likelihood-ratio test that all the rates are equal",
+            f"Likelihood-ratio test that all the {quantity}s are equal",
         )
     ]
     if pairs:
         columns = [
             *label_columns(table, (len(record["pairs"]) for record in records)),
             Column(between, [pair["label"] or "(blank)" for pair in pairs], False),
-            _rate_column(pairs, numbers.rate_name(settings), "rate", settings),
+            _rate_column(pairs, quantities.axis_name(table), "rate", settings),
             Column(
                 "against" if settings["pairs"] == "all" else "baseline",
                 [pair["baseline"] for pair in pairs],
                 False,
             ),
-            _rate_column(pairs, "its rate", "baseline_rate", settings),
+            _rate_column(pairs, f"its {quantity}", "baseline_rate", settings),
         ]
         for contrast in ("difference", "ratio"):
             columns += _contrast_columns(pairs, contrast, interval, settings)
         columns.append(Column("p-value", [numbers.p_value(pair["p_value"]) for pair in pairs]))
         explanation = (
-            "The difference is the first rate minus the second, and the ratio is the first over "
-            f"the second. {_limits(settings['interval'])}"
+            f"The difference is the first {quantity} minus the second, and the ratio is the first "
+            f"over the second. {_limits(settings['interval'])}"
         )
         if any(len(record["pairs"]) > 1 for record in records):
             columns.append(Column("Holm", [numbers.p_value(pair["p_holm"]) for pair in pairs]))
@@ -55,7 +56,7 @@ def view(table: ResultTable) -> View:
     subject = (
         f"Population rates, the means over {settings['cluster']} in the {settings['form']} form,"
         if "cluster" in settings
-        else "Rates"
+        else quantities.scaled(table, f"{quantity.capitalize()}s")
     )
     title = f"{subject} compared between {column_name(between)}{quantities.by_groups(table)}"
     legend = notes.legend([*words, *pair_words])
@@ -89,7 +90,7 @@ def _contrast_columns(
             shown = bound if high and first != second else numbers.NONE
         estimates.append(shown)
         intervals.append(limits)
-    return [Column(name, estimates), Column(interval, intervals)]
+    return [Column(name, estimates), Column(f"{interval} of {name}", intervals)]
 
 
 def _answer(table: ResultTable) -> str:
@@ -97,14 +98,40 @@ def _answer(table: ResultTable) -> str:
     p_values = [p for p in table.values("p_value") if p is not None]
     if not p_values:
         return ""
+    differ = f"the {quantities.quantity(table)}s differ"
     if len(table) > 1:
         return (
-            f"There is evidence that the rates differ in {sum(p < chance for p in p_values):,} of "
+            f"There is evidence that {differ} in {sum(p < chance for p in p_values):,} of "
             f"{len(p_values):,} comparisons, each judged alone by a p-value below "
             f"{numbers.short(chance)}."
         )
     verdict = "There is evidence" if p_values[0] < chance else "The data do not show"
-    return f"{verdict} that the rates differ (p-value {numbers.p_value(p_values[0])})."
+    test = f"{verdict} that {differ} (p-value {numbers.p_value(p_values[0])})."
+    pairs = [asdict(pair) for pair in table.columns["pairs"][0] if pair.p_value is not None]
+    if not pairs or (len(pairs) > 1 and p_values[0] >= chance):
+        return test
+    clearest = min(pairs, key=lambda pair: pair["p_value"])
+    opening = "The" if len(pairs) == 1 else "In the pair that differs most clearly, the"
+    return f"{test} {opening} {_pair_in_words(clearest, table)}."
+
+
+def _pair_in_words(pair: Mapping[str, Any], table: ResultTable) -> str:
+    settings = table.settings
+    first, second = (
+        "too high to tell"
+        if _at_top(pair, key, settings)
+        else quantities.scaled(table, numbers.figure(pair[key], 3))
+        for key in ("rate", "baseline_rate")
+    )
+    words = (
+        f"{quantities.quantity(table)} is {first} for {pair['label'] or '(blank)'} and {second} "
+        f"for {pair['baseline'] or '(blank)'}"
+    )
+    if "at-limit" in pair["notes"] or not (pair["rate"] and pair["baseline_rate"]):
+        return words
+    ratio, limits = numbers.estimate(*pair["ratio"].values(), digits=3)
+    interval = "" if limits == numbers.NONE else f" ({numbers.level_name(settings)} {limits})"
+    return f"{words}, a ratio of {ratio}{interval}"
 
 
 def _limits(interval: str) -> str:

@@ -6,11 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from coarsefit.errors import Spelling, as_flag, worded
+from coarsefit.errors import Spelling, as_flag, quoted, worded
+from coarsefit.model.rule import fold
+from coarsefit.options import several
+from coarsefit.tables.commands import pair_texts
 from coarsefit.tables.results import ResultTable
 from coarsefit.views.numbers import figure, short
 from coarsefit.views.quantities import has_amounts, quantity, scale
 from coarsefit.views.view import Column
+
+_ANY_TOOL = "the tool that is imitated"
+_TOOLS = {"pooledinfrate": "PooledInfRate", "cdc-excel": "the CDC's Excel add-in"}
 
 MEANINGS: Mapping[str, str] = {
     "at-zero": (
@@ -81,9 +87,7 @@ MEANINGS: Mapping[str, str] = {
         "Check both."
     ),
     "wilson-on-trials": "As in PooledInfRate, the limit is Wilson's for as many single trials.",
-    "score-used": (
-        "As in the tool named by --like, the limits here are those of the score interval."
-    ),
+    "score-used": (f"As in {_ANY_TOOL}, the limits here are those of the score interval."),
     "rare-outcome": (
         "This pattern of positives is improbable at any rate: fewer than 1 in 100 sound series "
         "give one so rare. Check the order of the dilutions, and look for contamination."
@@ -226,6 +230,8 @@ def explained(legend: Mapping[str, str], table: ResultTable) -> dict[str, str]:
     """The meanings in a table's own nouns, and by what happened where that is known."""
     nouns = table.nouns
     own = {"pool": nouns.pool, "pools": nouns.pools, "trials": nouns.trials}
+    if tool := _TOOLS.get(table.settings.get("like", "")):
+        legend = {word: text.replace(_ANY_TOOL, tool) for word, text in legend.items()}
     meanings = {
         word: re.sub(r"\b(pools?|trials)\b", lambda found: own[found[0]], text)
         for word, text in legend.items()
@@ -286,10 +292,21 @@ def reading(table: ResultTable) -> str:
     return f"Each {table.nouns.pool} was read as {rule_name(table.settings)}."
 
 
+def _reason(reason: str, table: ResultTable) -> str:
+    """Rows that were skipped for a word are described by that word."""
+    if reason != "skipped by --means":
+        return reason
+    means = table.options.get("means")
+    pairs = pair_texts(means) if isinstance(means, Mapping) else several(means)
+    meanings = (str(pair).rpartition("=") for pair in pairs)
+    words = [quoted(word.strip()) for word, _, meaning in meanings if fold(meaning) == "skip"]
+    return f"marked {' or '.join(words) or 'with a word that means skip'}"
+
+
 def account(table: ResultTable, spelling: Spelling = as_flag) -> list[str]:
     """What became of the rows that were not used, and anything else about the input."""
     skipped = [
-        f"Skipped {rows:,} row{'s' if rows != 1 else ''}: {reason}."
+        f"Skipped {rows:,} row{'s' if rows != 1 else ''}: {_reason(reason, table)}."
         for reason, rows in table.origin.skipped
     ]
     if table.settings.get("accuracy") == "taken as known":

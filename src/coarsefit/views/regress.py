@@ -27,7 +27,7 @@ def view(table: ResultTable) -> View:
     ]
     if any(record["ratio"] is not None for record in records):
         ratios = [r | {"low": r["ratio_low"], "high": r["ratio_high"]} for r in records]
-        terms += estimate_columns(ratios, settings["ratio"], interval, "ratio")
+        terms += estimate_columns(ratios, settings["ratio"], f"{interval} of ratio", "ratio")
     blocks: list[Grid | str] = [
         Grid([*terms, *notes.note_column(words)]),
         f"Standard errors use {_ERRORS[settings['information']]}; the limits are "
