@@ -66,6 +66,16 @@ def test_a_recipe_is_shown_the_list_to_write(tmp_path, line, mended):
     assert len(cf.run(path)[0].as_table())
 
 
+def test_a_remark_never_asks_for_a_key_twice(tmp_path):
+    shutil.copy(POOLS, tmp_path)
+    path = tmp_path / "r.toml"
+    path.write_text(
+        'format = 1\n[[sections]]\ncommand = "fit"\ndata = "mosquitoes.csv"\n'
+        'where = ["site=Riverside", "site=Meadow,Harbour"]'
+    )
+    assert "give 'where' a list" in " ".join(cf.run(path).account())
+
+
 def test_a_workbook_has_whole_words_for_names(tmp_path):
     cf.run(EXAMPLES / "bulletin" / "bulletin.toml").save(tmp_path / "b.xlsx")
     book = openpyxl.load_workbook(tmp_path / "b.xlsx")

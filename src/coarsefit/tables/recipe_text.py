@@ -47,6 +47,11 @@ def with_lists(message: str, value: object = None) -> str:
         lambda found: found["fact"] + shown("where", found["values"], f"{found['column']}="),
         message,
     )
+    return without_repeats(message)
+
+
+def without_repeats(message: str) -> str:
+    """The same advice, where the entries of the list are not known."""
     return re.sub(r"\brepeat (--[a-z-]+)", r"give \1 a list", message)
 
 

@@ -138,14 +138,16 @@ def _value(table: ResultTable, row: int) -> str:
         None if np.isnan(number := float(table.columns[name][row])) else number
         for name in (table.estimate, "low", "high")
     )
+    is_saturated = "all-positive-species" in table.columns["notes"][row]
+    cause = f"every {table.nouns.pool} of a species was positive"
     if table.at_top()[row]:
-        return f"at least {scaled(table, numbers.figure(low, 3))}"
+        return f"at least {scaled(table, numbers.figure(low, 3))}" + f" ({cause})" * is_saturated
     shown, limits = numbers.estimate(value, low, high, digits=3)
     lower, _, upper = limits.partition(" to ")
-    if upper and "all-positive-species" in table.columns["notes"][row]:
+    if upper and is_saturated:
         return (
-            f"at least {scaled(table, lower)} (the estimate is {shown}, but every "
-            f"{table.nouns.pool} of a species was positive, so it may be far higher)"
+            f"at least {scaled(table, lower)} (the estimate is {shown}, but {cause}, so it may "
+            "be far higher)"
         )
     limits = {"lower": lower, "upper": upper or lower}.get(table.settings.get("side", ""), limits)
     interval = "" if limits == numbers.NONE else f" ({numbers.level_name(table.settings)} {limits})"

@@ -129,7 +129,8 @@ def _pair_in_words(pair: Mapping[str, Any], table: ResultTable) -> str:
     )
     if "at-limit" in pair["notes"] or not (pair["rate"] and pair["baseline_rate"]):
         return words
-    ratio, limits = numbers.estimate(*pair["ratio"].values(), digits=3)
+    value, low, high = pair["ratio"].values()
+    ratio, limits = numbers.estimate(value, low, high, digits=3)
     interval = "" if limits == numbers.NONE else f" ({numbers.level_name(settings)} {limits})"
     return f"{words}, a ratio of {ratio}{interval}"
 

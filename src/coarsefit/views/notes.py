@@ -10,6 +10,7 @@ from coarsefit.errors import Spelling, as_flag, quoted, worded
 from coarsefit.model.rule import fold
 from coarsefit.options import several
 from coarsefit.tables.commands import pair_texts
+from coarsefit.tables.recipe_text import as_key, without_repeats
 from coarsefit.tables.results import ResultTable
 from coarsefit.views.numbers import figure, short
 from coarsefit.views.quantities import has_amounts, quantity, scale
@@ -314,4 +315,6 @@ def account(table: ResultTable, spelling: Spelling = as_flag) -> list[str]:
             "The validation counts were taken as known accuracies here, so these results leave "
             "out their uncertainty. Only fit, compare and regress allow for it."
         )
-    return [worded(line, spelling) for line in (*skipped, *table.origin.remarks)]
+    remarks = table.origin.remarks
+    own = map(without_repeats, remarks) if spelling is as_key else remarks
+    return [worded(line, spelling) for line in (*skipped, *own)]
