@@ -2,8 +2,32 @@
 
 import pytest
 
+from coarsefit.web.analyze.fields.base import TYPED
 from coarsefit.web.analyze.form import Form
-from coarsefit.web.analyze.submission import Submission
+from coarsefit.web.analyze.review import review
+from coarsefit.web.analyze.submission import SentFile, Submission
+
+POOLS = """Site,Date,Spp,# Mosquitoes,Result,Nights
+Park,2024-07-15,pipiens,50,NEG,2
+Park,2024-07-15,tarsalis,30,POS,2
+Park,2024-07-22,pipiens,20,NEG,1
+Lake,2024-07-15,pipiens,10,NEG,3
+"""
+CATCHES = """Site,Species,caught,Nights
+Park,Cx pipiens,700,3
+Park,tarsalis,300,3
+Lake,Cx pipiens,234,4
+"""
+COLLECTIONS = {"nights": "Nights", "trap.0": "Site", "trap.1": "Date"}
+
+
+def sent(task, text, values):
+    files = {"file": text, "catches.1": CATCHES}
+    return Submission(task, values, {n: [SentFile("a.csv", t.encode())] for n, t in files.items()})
+
+
+def answers(reply):
+    return {each.label: each for each in reply["prompt"].answers}
 
 
 @pytest.mark.parametrize(
@@ -27,3 +51,15 @@ def test_a_scale_stays_with_its_job_and_kind_of_pool(task, values, per):
 def test_a_scale_that_is_set_is_never_folded_away():
     (entry,) = Form(Submission("vector_index", {}, {})).fields["per"].shown()
     assert "per" in Form(Submission("vector_index", {entry.name: "100"}, {})).first
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (COLLECTIONS, "110 were caught in 3 collections over 6 trap-nights, if the pools"),
+        ({**COLLECTIONS, "by.0": "Spp"}, "110 were caught in 3 collections over 6 trap-nights"),
+        ({"total_nights": TYPED, "total_nights.1": "9"}, "110 were caught over 9 trap-nights"),
+    ],
+)
+def test_the_vector_index_confirms_its_catch_and_effort(values, words):
+    assert words in review(sent("vector_index", POOLS, values))["understood"]

@@ -147,7 +147,8 @@ class _Review:
         return suggestion.question
 
     def _understand(self, options: Mapping[str, Any]) -> None:
-        self.understood, account = understanding.understand(self.form.uploads() or None, options)
+        data = self.form.uploads() or None
+        self.understood, account = understanding.understand(data, options, self.form.command)
         self.remarks = [
             Prompt(prompts.in_page_words(line, self.form), "", prompts.remedies(line, self.form))
             for line in account

@@ -15,15 +15,23 @@ from coarsefit.tables.reading import read
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes
 from coarsefit.views.numbers import count, short
+from coarsefit.web.analyze.trapping import understand_trapping
 
 _MOST_REPORTS = 4
 
 
-def understand(data: Any, options: Mapping[str, Any]) -> tuple[str, list[str]]:
+def understand(data: Any, options: Mapping[str, Any], command: str = "") -> tuple[str, list[str]]:
     """The sentence, and the account of skipped rows, whose options are yet to be worded."""
-    reports = read(data, **{name: options[name] for name in declared(read) if name in options})
-    account = notes.account(ResultTable({}, Groups(), {}, reports.origin), _as_written)
-    return _sentence(reports, options), account or ["No rows were skipped."] * bool(data)
+    reading = {name: options[name] for name in declared(read) if name in options}
+    reports = read(data, **reading)
+    sentence = _sentence(reports, options)
+    origin = reports.origin
+    if command == "vector_index":
+        latest = {"latest": options["latest"]} if "latest" in options else {}
+        trapping, origin = understand_trapping(data, reading | latest, options)
+        sentence += f" {trapping}"
+    account = notes.account(ResultTable({}, Groups(), {}, origin), _as_written)
+    return sentence, account or ["No rows were skipped."] * bool(data)
 
 
 def _as_written(option: str, value: str | None) -> str:
