@@ -5,6 +5,7 @@ import pytest
 from coarsefit.web.analyze.fields.base import TYPED
 from coarsefit.web.analyze.form import Form
 from coarsefit.web.analyze.review import review
+from coarsefit.web.analyze.running import run
 from coarsefit.web.analyze.submission import SentFile, Submission
 
 POOLS = """Site,Date,Spp,# Mosquitoes,Result,Nights
@@ -63,3 +64,29 @@ def test_a_scale_that_is_set_is_never_folded_away():
 )
 def test_the_vector_index_confirms_its_catch_and_effort(values, words):
     assert words in review(sent("vector_index", POOLS, values))["understood"]
+
+
+@pytest.mark.parametrize(("heading", "offered"), [("DATE", ["DATE"]), ("When", [])])
+def test_a_button_names_only_a_column_that_the_table_has(heading, offered):
+    values = {"nights": "Nights", "species": "Spp", "size": "# Mosquitoes", "report": "Result"}
+    asked = sent("vector_index", POOLS.replace("Date", heading), values)
+    for reply in (review(asked), run("results", asked)):
+        buttons = answers(reply)
+        assert [b.values["trap.0"] for b in buttons.values() if "trap.0" in b.values] == offered
+        assert buttons["Go to “Collection”"].focus == "trap"
+
+
+@pytest.mark.parametrize("species", ["Spp", "Species"])
+def test_tables_that_name_things_differently_are_brought_together(species):
+    values = {"species": species, "catches": "file", "nights": "Nights", "trap.0": "Site"}
+    button = answers(review(sent("vector_index", POOLS, values)))["Rename a column"]
+    assert button.focus == "rename"
+    assert species in button.values.values()
+    values |= {"rename.0": "Spp", "rename.0.1": "Species"}
+    if species == "Spp":
+        reply = review(sent("vector_index", POOLS, values))
+        values |= answers(reply)["Use its new name, 'Species'"].values
+    assert "never 'pipiens'" in review(sent("vector_index", POOLS, values))["prompt"].text
+    values |= {"recode.0": "Species", "recode.0.1": "pipiens", "recode.0.2": "Cx pipiens"}
+    sentence = review(sent("vector_index", POOLS, values))["understood"]
+    assert sentence.endswith("1,234 were caught in 2 collections over 7 trap-nights.")

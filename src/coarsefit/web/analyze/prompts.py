@@ -6,14 +6,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from coarsefit.errors import InputError, quoted, worded
+from coarsefit.model.numbers import exact
+from coarsefit.tables.scans.headers import matches
 from coarsefit.tables.table import split_part
-from coarsefit.web.analyze.fields.base import Entry, Field, Missing
+from coarsefit.web.analyze.fields.base import Entry, Field, Missing, Offers
 from coarsefit.web.analyze.fields.choices import Menu
-from coarsefit.web.analyze.fields.columns import Column
+from coarsefit.web.analyze.fields.columns import Column, ColumnOrNumber
 from coarsefit.web.analyze.fields.series import Series
 from coarsefit.web.analyze.form import Form
 from coarsefit.web.analyze.submission import DATA
-from coarsefit.web.analyze.tasks import MEASURES
+from coarsefit.web.analyze.tasks import ABOUT_THE_CATCH, MEASURES
 
 
 class Answer(NamedTuple):
@@ -32,14 +34,14 @@ class Prompt(NamedTuple):
     control: str = ""  # The one at fault, where the field has many.
 
 
-def refusal(error: InputError, form: Form) -> Prompt:
+def refusal(error: InputError, form: Form, offers: Offers) -> Prompt:
     field = form.field_of(error.option)
     if isinstance(field, Series) and (error.row or not field.of_columns):
         return _about_series(error, field, form)
     if isinstance(error, Missing):
         text = in_page_words(error.message, form)
         return Prompt(text, field.name if field else "", _ways_to_fields(error, (), form))
-    answers = remedies(error.message, form)
+    answers = [*remedies(error.message, form, offers), *_renamings(error, form, offers)]
     if error.option == "means" and any(option == "means" for option, _ in error.remedies):
         return _about_a_word(error, answers, form)
     if error.column and error.value is not None and "--where" in error.message:
@@ -66,14 +68,53 @@ def in_page_words(message: str, form: Form) -> str:
     return re.sub(r"\badd “", "choose “", re.sub(r"\bAdd “", "Choose “", text))
 
 
-def remedies(message: str, form: Form) -> list[Answer]:
+def remedies(message: str, form: Form, offers: Offers) -> list[Answer]:
     offered = dict.fromkeys(InputError(message).remedies)
     answers = (
-        _setting(form, option, value)
+        _remedy(form, offers, option, value)
         for option, value in offered
         if not re.search(r"\b(COL|COLUMN|FILE|REPORT|X)$", value)
     )
-    return [answer for answer in answers if answer]
+    return list({repr(answer): answer for answer in answers if answer}.values())
+
+
+def _remedy(form: Form, offers: Offers, option: str, value: str) -> Answer | None:
+    """A column in a message may be only an example. If the table lacks it, lead to the field."""
+    field = form.fields.get(option)
+    is_number = isinstance(field, ColumnOrNumber) and exact(value) is not None
+    if not isinstance(field, Column) or is_number:
+        return _setting(form, option, value)
+    columns = offers.columns
+    if option in ABOUT_THE_CATCH:
+        columns = offers.other_columns.get("catches", columns)
+    for name, part in ((value, ""), split_part(value)):
+        if found := matches(columns, name):
+            return _setting(form, option, columns[found[0]] + f":{part}" * bool(part))
+    return Answer(f"Go to “{field.option.label}”", {}, option)
+
+
+def _renamings(error: InputError, form: Form, offers: Offers) -> list[Answer]:
+    """Two tables must call a column alike, so the pools' column takes the other's name."""
+    rename = form.fields.get("rename")
+    if not rename or not isinstance(error.value, str) or "There is no column" not in error.message:
+        return []
+    name = split_part(error.value)[0]
+    for entry in rename.entries():
+        if entry.first == name and entry.second:
+            fields = (each for each in form.fields.values() if isinstance(each, Column))
+            values = {
+                each.name: each.first.replace(name, entry.second, 1)
+                for field in fields
+                for each in field.entries()
+                if split_part(each.first)[0] == name
+            }
+            return [Answer(f"Use its new name, {quoted(entry.second)}", values)] * bool(values)
+    spare = rename.spare().name
+    if error.option in offers.other_columns and name in offers.columns:
+        return [Answer(rename.option.label, Entry(spare, name).values, rename.name)]
+    if name not in offers.columns and any(name in each for each in offers.other_columns.values()):
+        return [Answer(rename.option.label, Entry(spare, "", name).values, rename.name)]
+    return []
 
 
 def _setting(form: Form, option: str, value: str, label: str = "") -> Answer | None:

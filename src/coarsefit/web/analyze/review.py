@@ -43,6 +43,15 @@ def review(sent: Submission) -> dict[str, Any]:
     }
 
 
+def offers_of(sent: Submission) -> Offers:
+    """What the tables hold, as far as they can be read."""
+    state = _Review(sent)
+    if state.form.uploads():
+        with suppress(InputError):
+            state.find_table()
+    return state.offers
+
+
 class _Review:
     """Each step adds what it can, so that a refusal still leaves a form and a preview."""
 
@@ -60,7 +69,7 @@ class _Review:
 
     def go_through(self) -> None:
         if self.form.task.input == "table" and self._sent.data:
-            self.prompt = self._find_table() or self._find_columns()
+            self.prompt = self.find_table() or self._find_columns()
         if self.prompt:
             return
         options = self.form.complete_options()
@@ -69,7 +78,7 @@ class _Review:
 
     def refuse(self, error: InputError) -> None:
         self._fault = error
-        self.prompt = prompts.refusal(error, self.form)
+        self.prompt = prompts.refusal(error, self.form, self.offers)
 
     @property
     def is_unreadable(self) -> bool:
@@ -103,7 +112,7 @@ class _Review:
     def _look_at(self, file: SentFile, also_row: int | None = None) -> Look:
         return tables.look_at(file, self._source_options(), list(self._named_columns()), also_row)
 
-    def _find_table(self) -> Prompt | None:
+    def find_table(self) -> Prompt | None:
         first = self._sent.data[0]
         look = self._look_at(first)
         self.offers.sheets[DATA] = sheets = sorted(look.sheets)
@@ -150,7 +159,11 @@ class _Review:
         data = self.form.uploads() or None
         self.understood, account = understanding.understand(data, options, self.form.command)
         self.remarks = [
-            Prompt(prompts.in_page_words(line, self.form), "", prompts.remedies(line, self.form))
+            Prompt(
+                prompts.in_page_words(line, self.form),
+                "",
+                prompts.remedies(line, self.form, self.offers),
+            )
             for line in account
         ]
 

@@ -13,6 +13,7 @@ from coarsefit.views import notes, report
 from coarsefit.views.view import View
 from coarsefit.web.analyze import prompts, recipes
 from coarsefit.web.analyze.form import Form
+from coarsefit.web.analyze.review import offers_of
 from coarsefit.web.analyze.submission import Submission, Upload
 
 Reply = dict[str, Any] | bytes
@@ -34,7 +35,9 @@ def run(part: str, sent: Submission) -> Reply:
     try:
         return _job(part, form) if form else _recipe(part, sent)
     except InputError as error:
-        return {"prompt": prompts.refusal(error, form) if form else recipes.refusal(error)}
+        if not form:
+            return {"prompt": recipes.refusal(error)}
+        return {"prompt": prompts.refusal(error, form, offers_of(sent))}
 
 
 def _job(part: str, form: Form) -> Reply:

@@ -71,6 +71,7 @@ MEASURES: Mapping[str, str] = {
 }
 AMOUNTS_ONLY = ("dilution", "dilution_as", "titer", "unit")
 
+ABOUT_THE_CATCH = ("trap", "nights", "total_nights", "caught")
 ABOUT_SITES = ("cluster", "form", "icc", "cluster_pools", "max_cluster_pools", "cost_cluster")
 # The page's heading for each declared group, in order.
 GROUPS: Mapping[str, str] = {
