@@ -90,3 +90,36 @@ def test_tables_that_name_things_differently_are_brought_together(species):
     values |= {"recode.0": "Species", "recode.0.1": "pipiens", "recode.0.2": "Cx pipiens"}
     sentence = review(sent("vector_index", POOLS, values))["understood"]
     assert sentence.endswith("1,234 were caught in 2 collections over 7 trap-nights.")
+
+
+TITRATION = "Virus,Dilution,Wells inoculated,Wells with CPE\nWT,-3,8,8\nWT,-5,8,5\nWT,-7,8,0\n"
+VOLUME = {"measure": "amount", "amount": TYPED, "amount.1": "0.05"}
+
+
+def test_a_titration_is_confirmed_in_wells_dilutions_and_volume():
+    assert review(sent("fit", TITRATION, {}))["prompt"].text == "How much is in each pool?"
+    assert review(sent("fit", TITRATION, {**VOLUME, "unit": "mL"}))["understood"] == (
+        "24 wells at 3 dilutions from 1:1,000 to 1:10,000,000, with 0.05 mL in each; 13 positive."
+    )
+
+
+@pytest.mark.parametrize("heading", ["Wells without CPE", "No CPE", "Cloudy"])
+def test_counts_under_other_headings_are_offered_and_never_taken(heading):
+    text = TITRATION.replace("Wells with CPE", heading)
+    batch = answers(review(sent("fit", text, {})))[
+        "Each row counts several pools: positive and tested"
+    ]
+    reply = review(sent("fit", text, batch.values))
+    assert answers(reply)[heading].values == {"positives": heading}
+
+
+@pytest.mark.parametrize(
+    ("heading", "noun"), [("# Mosquitoes", "mosquitoes"), ("Size", "individuals")]
+)
+def test_the_results_use_the_confirmations_noun(heading, noun):
+    asked = sent("fit", f"{heading},Result\n5,POS\n9,NEG\n", {})
+    reply = review(asked)
+    (section,) = run("results", asked.filled(reply["suggested"]))["sections"]
+    assert noun in reply["understood"]
+    assert noun in section["html"]
+    assert "trials" not in section["html"]

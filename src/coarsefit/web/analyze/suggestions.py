@@ -45,6 +45,7 @@ def suggest(columns: Sequence[Sample], chosen: Mapping[str, str], task: str = "f
     question = question or reader.repeats() or reader.dilution()
     if not question and reader.value("shape") != "export":
         reader.groups(task)
+        reader.nouns()
     return Suggestion(reader.suggested, question)
 
 
@@ -97,7 +98,8 @@ class _Reader:
         return [
             each
             for each in self._columns
-            if each.is_count and each.says(_POSITIVE) and not each.says("% percent rate control")
+            if each.is_count and (each.says(_POSITIVE) or _counts_an_effect(each))
+            if not each.says("% percent rate control")
         ]
 
     def readings(self) -> list[Sample]:
@@ -148,6 +150,9 @@ class _Reader:
         answers = [
             Answer(each.name, {"shape": self.value("shape"), "report": each.name}) for each in found
         ]
+        if len(self.counts()) > 1:
+            batch = Answer("Each row counts several pools: positive and tested", {"shape": "batch"})
+            answers = [*answers[: _MOST_ANSWERS - 1], batch]
         if not found:
             for shape, held in (("wide_batch", "positive tubes"), ("wide_pool", "results")):
                 wide = {"shape": shape, "measure": "amount"}
@@ -158,7 +163,8 @@ class _Reader:
         found = self.positives()
         if "positives" not in self._chosen:
             if len(found) != 1:
-                answers = [Answer(each.name, {"positives": each.name}) for each in found]
+                possible = found or [each for each in self.counts() if not each.is_label]
+                answers = [Answer(each.name, {"positives": each.name}) for each in possible]
                 return _question("Which column counts the positive pools?", "positives", answers)
             self.take(positives=found[0].name)
         positives = self.column("positives")
@@ -281,6 +287,17 @@ class _Reader:
             return Prompt("Must the amounts still be diluted?", "dilution", [*answers, already])
         return None
 
+    def nouns(self) -> None:
+        """The confirmation and the results then call things by the same names."""
+        measure = "size" if self.value("shape") == "member" else self.value("measure")
+        if "size" in measure and self.value("shape") != "tray":
+            are_mosquitoes = "mosq" in self.value(measure).lower()
+            self.take(trial_name="mosquitoes" if are_mosquitoes else "individuals")
+        pools = self.column("pools") if self.value("shape") == "batch" else None
+        for noun in ("wells", "tubes"):
+            if pools and pools.says(noun):
+                self.take(pool_name=noun)
+
     def _names_findings(self, column: Sample) -> bool:
         """A column of what was found, unlike one of what was sought, would group by the result."""
         outcome = self.column("positives" if self.is_batch else "report")
@@ -304,6 +321,11 @@ class _Reader:
         # The page's script notes each group that the user removes by its column's name.
         names = (name for name in unused if f"not by {name}" not in self._chosen)
         self.take(**dict(zip(places, names, strict=False)))
+
+
+def _counts_an_effect(column: Sample) -> bool:
+    """Such as `Wells with CPE`, and never `Wells without CPE`."""
+    return column.says("cpe") and column.says_only(f"cpe with showing of number # {_POOLS}")
 
 
 def _states_a_pools_size(column: Sample) -> bool:

@@ -11,6 +11,10 @@ from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.reports import Recorded
 from coarsefit.options import declared
+from coarsefit.tables.dilutions import column_reading, read_dilutions
+from coarsefit.tables.layout import Layout
+from coarsefit.tables.nouns import Nouns
+from coarsefit.tables.pools import read_pools
 from coarsefit.tables.reading import read
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes
@@ -47,21 +51,36 @@ def _sentence(reports: Recorded, options: Mapping[str, Any]) -> str:
     span = " to ".join(_figure(end) for end in ends)
     total = _figure(cells.total(cells.size).sum())
     if cells.hidden is BINOMIAL:
-        measured = f"of {span} {_trials(reports, options)}"
+        trials = options.get("trial_name") or reports.origin.nouns.get("trials", Nouns().trials)
+        measured = f"of {span} {trials}, {total} in all"
     else:
-        measured = f"with {'an amount' if len(ends) == 1 else 'amounts'} of {span}"
+        amounts = f"with {'an amount' if len(ends) == 1 else 'amounts'} of {span}, {total} in all"
+        measured = _dilutions(reports, options.get("unit", "")) or amounts
     groups = f" They fall into {reports.groups.count:,} groups." * (reports.groups.count > 1)
-    return f"{pools} {measured}, {total} in all; {_outcomes(reports)}.{groups}"
+    return f"{pools} {measured}; {_outcomes(reports)}.{groups}"
 
 
 def _figure(value: float) -> str:
     return re.sub(r"\.?0+e", "e", short(value, 6))
 
 
-def _trials(reports: Recorded, options: Mapping[str, Any]) -> str:
-    headings = " ".join(str(options.get(name, "")) for name in ("size", "total_size")).lower()
-    usual = "mosquitoes" if "mosq" in headings else "individuals"
-    return str(options.get("trial_name") or reports.origin.nouns.get("trials", usual))
+def _dilutions(reports: Recorded, unit: str) -> str:
+    """As the bench knows them: at 5 dilutions from 1:10 to 1:100,000, with 0.05 mL in each."""
+    layout = reports.kept
+    if not isinstance(layout, Layout) or not {"dilution", "amount"} <= layout.roles.keys():
+        return ""
+    rows = layout.rows()
+    read_pools(rows, layout)  # This skips the rows that hold no pool.
+    roles = [each["dilution"] for each in layout.series]
+    reading = column_reading(rows, roles, layout.options.get("dilution_as"))
+    shares = np.unique([read_dilutions(rows, role, reading)[rows.live] for role in roles])
+    folds = list(dict.fromkeys(f"1:{short(1 / share, 6)}" for share in shares[::-1] if share))
+    amounts = np.unique([rows.numbers(each["amount"])[rows.live] for each in layout.series])
+    span = " to ".join(map(_figure, dict.fromkeys((amounts[0], amounts[-1]))))
+    amount = f"{span} {unit}" if unit else f"an amount of {span}"
+    if len(folds) == 1:
+        return f"at a dilution of {folds[0]}, with {amount} in each"
+    return f"at {len(folds):,} dilutions from {folds[0]} to {folds[-1]}, with {amount} in each"
 
 
 def _outcomes(reports: Recorded) -> str:
