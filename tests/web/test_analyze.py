@@ -224,7 +224,7 @@ def test_removing_one_group_leaves_the_other(app, write):
 def test_a_long_interval_is_whole_on_a_phone(visit, write):
     app = Analysis(visit("analyze", viewport={"width": 360, "height": 700}))
     app.upload(write("Amount,Wells,Positive wells\n1e-9,8,7\n1e-10,8,2\n"))
-    app.choose({"titer": "tcid50"})
+    app.choose({"titer": True})
     app.confirm()
     clipped = "(cells) => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length"
     assert app.table.locator("td").evaluate_all(clipped) == 0

@@ -123,3 +123,12 @@ def test_the_results_use_the_confirmations_noun(heading, noun):
     assert noun in reply["understood"]
     assert noun in section["html"]
     assert "trials" not in section["html"]
+
+
+def test_a_recipe_confirms_its_catch_and_effort():
+    asked = sent("vector_index", POOLS, COLLECTIONS)
+    recipe = run("toml", asked.filled(review(asked)["suggested"]))
+    files = {"file": [SentFile("a.toml", recipe), *asked.data]}
+    reply = review(Submission("recipe", {}, files))
+    assert "mosquitoes" in reply["understood"]
+    assert "110 were caught in 3 collections over 6 trap-nights" in reply["remarks"][0].text

@@ -99,7 +99,7 @@ def test_a_recipes_patterns_match_by_name_and_doubt_is_asked_about():
     second = SentFile("Week 2.CSV", b"site,size,result\nc,7,0\n")
     files = [POOLS._replace(name="week 1.csv"), second, SentFile("notes.txt", b"x")]
     reply = review(recipe(section("2024/week*.csv"), files=files))
-    assert reply["understood"] == "4 pools of 5 to 9 individuals, 26 in all; 1 positive."
+    assert reply["understood"] == "4 pools of 5 to 9 trials, 26 in all; 1 positive."
     assert "The recipe does not read 'notes.txt'." in [each.text for each in reply["remarks"]]
     doubtful = review(recipe(section("north/*.csv"), section("south/*.csv"), files=files))
     assert doubtful["suggested"] == {}

@@ -26,6 +26,7 @@ from coarsefit.web.analyze.reopening import as_form
 from coarsefit.web.analyze.submission import DATA, SentFile, Submission
 from coarsefit.web.analyze.tables import look_at
 from coarsefit.web.analyze.tasks import MEASURES
+from coarsefit.web.analyze.trapping import understand_trapping
 from coarsefit.web.analyze.understanding import understand
 
 _HAS_SECTIONS = re.compile(rb"\bsections\b")
@@ -212,6 +213,9 @@ def _review(sent: Submission, reply: dict[str, Any]) -> None:
             with blaming(step.place, step.homes):
                 ungrouped = {name: step.options[name] for name in step.options.keys() - {"by"}}
                 sentence, account = understand(step.data, ungrouped)
+                if step.command == "vector-index":
+                    trapping, account = understand_trapping(step.data, step.options)
+                    remarks.append(f"{step.place}: {trapping}")
             sentences.setdefault(sentence, step.place)
             remarks += [worded(line, as_key) for line in account]
     titles = [step.title or step.command for step in recipe.steps if step.command]

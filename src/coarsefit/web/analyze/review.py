@@ -19,6 +19,7 @@ from coarsefit.web.analyze.preview import preview
 from coarsefit.web.analyze.prompts import Answer, Prompt
 from coarsefit.web.analyze.submission import DATA, SentFile, Submission
 from coarsefit.web.analyze.tables import Look
+from coarsefit.web.analyze.trapping import understand_trapping
 
 _MOST_SHEETS_TRIED = 20
 
@@ -157,7 +158,12 @@ class _Review:
 
     def _understand(self, options: Mapping[str, Any]) -> None:
         data = self.form.uploads() or None
-        self.understood, account = understanding.understand(data, options, self.form.command)
+        sentence, account = understanding.understand(data, options)
+        if self.form.command == "vector_index":
+            # An upload can be read only once, so each is opened afresh.
+            trapping, account = understand_trapping(self.form.uploads(), self.form.options())
+            sentence += f" {trapping}"
+        self.understood = sentence
         self.remarks = [
             Prompt(
                 prompts.in_page_words(line, self.form),

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from coarsefit.model.reports import Origin
 from coarsefit.model.rule import fold
 from coarsefit.options import several
 from coarsefit.tables.conditions import conditions
@@ -13,13 +12,13 @@ from coarsefit.tables.effort import Effort, as_catches_where
 from coarsefit.tables.regrouping import reading_options
 from coarsefit.tables.trapping import read_trapped_pools
 from coarsefit.views.numbers import count, short
+from coarsefit.web.analyze.understanding import account_of, for_reading
 
 
-def understand_trapping(
-    data: Any, reading: Mapping[str, Any], options: Mapping[str, Any]
-) -> tuple[str, Origin]:
+def understand_trapping(data: Any, options: Mapping[str, Any]) -> tuple[str, list[str]]:
     """Such as: 1,200 were caught in 12 collections over 24 trap-nights."""
-    reading, shown = reading_options(data, reading)
+    latest = {"latest": options.get("latest")}
+    reading, shown = reading_options(data, for_reading(options) | latest)
     by = [name for name in shown if fold(name) != fold(options["species"])]
     with as_catches_where():
         abundance_tests = conditions(options.get("catches_where"))
@@ -47,7 +46,7 @@ def understand_trapping(
     sentence += f" over {_counted(np.nansum(trapping.total(trapping.nights)), 'trap-night')}"
     if "catches" not in options:
         sentence += ", if the pools hold the whole catch"
-    return f"{sentence}.", trapped.origin
+    return f"{sentence}.", account_of(trapped.origin)
 
 
 def _counted(number: float, noun: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from coarsefit.errors import flag
 from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL
-from coarsefit.model.reports import Recorded
+from coarsefit.model.reports import Origin, Recorded
 from coarsefit.options import declared
 from coarsefit.tables.dilutions import column_reading, read_dilutions
 from coarsefit.tables.layout import Layout
@@ -19,23 +19,27 @@ from coarsefit.tables.reading import read
 from coarsefit.tables.results import ResultTable
 from coarsefit.views import notes
 from coarsefit.views.numbers import count, short
-from coarsefit.web.analyze.trapping import understand_trapping
 
 _MOST_REPORTS = 4
 
 
-def understand(data: Any, options: Mapping[str, Any], command: str = "") -> tuple[str, list[str]]:
+def understand(data: Any, options: Mapping[str, Any]) -> tuple[str, list[str]]:
     """The sentence, and the account of skipped rows, whose options are yet to be worded."""
-    reading = {name: options[name] for name in declared(read) if name in options}
-    reports = read(data, **reading)
-    sentence = _sentence(reports, options)
-    origin = reports.origin
-    if command == "vector_index":
-        latest = {"latest": options["latest"]} if "latest" in options else {}
-        trapping, origin = understand_trapping(data, reading | latest, options)
-        sentence += f" {trapping}"
-    account = notes.account(ResultTable({}, Groups(), {}, origin), _as_written)
-    return sentence, account or ["No rows were skipped."] * bool(data)
+    reports = read(data, **for_reading(options))
+    account = account_of(reports.origin) if data else _account(reports.origin)
+    return _sentence(reports, options), account
+
+
+def for_reading(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in declared(read) if name in options}
+
+
+def account_of(origin: Origin) -> list[str]:
+    return _account(origin) or ["No rows were skipped."]
+
+
+def _account(origin: Origin) -> list[str]:
+    return notes.account(ResultTable({}, Groups(), {}, origin), _as_written)
 
 
 def _as_written(option: str, value: str | None) -> str:
