@@ -86,7 +86,7 @@ def test_tables_that_name_things_differently_are_brought_together(species):
     if species == "Spp":
         reply = review(sent("vector_index", POOLS, values))
         values |= answers(reply)["Use its new name, 'Species'"].values
-    assert "never 'pipiens'" in review(sent("vector_index", POOLS, values))["prompt"].text
+    assert "Go to “Replace a value”" in answers(review(sent("vector_index", POOLS, values)))
     values |= {"recode.0": "Species", "recode.0.1": "pipiens", "recode.0.2": "Cx pipiens"}
     sentence = review(sent("vector_index", POOLS, values))["understood"]
     assert sentence.endswith("1,234 were caught in 2 collections over 7 trap-nights.")
