@@ -39,3 +39,12 @@ DESIGN_POOLS = 10**9
 CLUSTER_POOLS = 1_000
 UPLOAD_BYTES = 100_000_000
 REPORT_GROUPS = 5_000  # For the audit and the checks in a report or on the page.
+
+PAIRS = 20_000
+PROFILED_ROWS = 500  # Past so many distinct rows, a prediction's default limits are Wald's.
+CLUSTER_LEVELS = 4
+SPECIES = 500
+RECIPE_BYTES = 1_000_000
+RECIPE_SECTIONS = 200
+ACROSS_COLUMNS = 200
+PANELS = 24

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import Bools, Floats, Ints, min_by, sum_by
 from coarsefit.errors import InputError, listed, quoted, suggestion
 from coarsefit.inference.comparison import DIFFERENCES, holm
@@ -28,7 +29,6 @@ from coarsefit.views.view import View
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_PAIRS = 20_000
 _FEW_POSITIVES = 2.0  # Expected in a group, if the rates were equal.
 
 
@@ -205,9 +205,10 @@ def _baseline(key: Key, tested: Bools, between: str, baseline: object) -> int:
 def _pairing(families: list[Ints], key: Key, base: int, every_pair: bool) -> Pairing:
     """In each pair the second is the baseline, or else the earlier group."""
     count = sum(len(each) * (len(each) - 1) // 2 for each in families)
-    if every_pair and count > MOST_PAIRS:
+    if every_pair and count > limits.PAIRS:
         raise InputError(
-            f"That makes {count:,} pairs, and the limit is {MOST_PAIRS:,}. Use `--pairs baseline`.",
+            f"That makes {count:,} pairs, and the limit is {limits.PAIRS:,}. Use "
+            "`--pairs baseline`.",
             option="pairs",
         )
     pairs: list[tuple[int, int]] = []

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import Bools, Floats
 from coarsefit.inference.regression.contrasts import Effects
 from coarsefit.inference.regression.model import FEW_CLUSTERS, Model
@@ -17,8 +18,6 @@ from coarsefit.tables.covariates import Observations, read_new_rows
 from coarsefit.tables.results import ResultTable
 from coarsefit.views.regress import predictions_view
 from coarsefit.views.view import View
-
-MOST_PROFILED = 500  # Past so many distinct rows, the default limits are Wald's.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +54,11 @@ def predict_rates(
         if not isinstance(new, Key) and not isinstance(old := seen.covariates[name], Key):
             outside |= (new < old.min()) | (new > old.max())
     origin = Origin()
-    if fits[0].interval is None and len(np.unique(matrix, axis=0)) > MOST_PROFILED:
+    if fits[0].interval is None and len(np.unique(matrix, axis=0)) > limits.PROFILED_ROWS:
         fits = [replace(fit, interval="wald") for fit in fits]
         settings = {**settings, "interval": "wald"}
         origin = origin.remarking(
-            f"Past {MOST_PROFILED} different rows, predictions have Wald limits. Add "
+            f"Past {limits.PROFILED_ROWS} different rows, predictions have Wald limits. Add "
             "`--interval profile` to wait for profile limits."
         )
     tables = []

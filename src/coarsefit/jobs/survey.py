@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from coarsefit import limits
 from coarsefit.arrays import Ints
 from coarsefit.errors import InputError, flag, quoted
 from coarsefit.inference.methods import Method
@@ -24,7 +25,6 @@ from coarsefit.options import Option, comma_list, several
 from coarsefit.tables.options import Names
 from coarsefit.tables.reading import gather
 
-MOST_LEVELS = 4
 _PERIOD = re.compile(r"(?i)(?<![a-z])(date|day|(epi)?week|month|season|year)(?![a-z])")
 _LARGEST_NORMAL_ICC = 0.5  # At a low rate, no sd that can be integrated gives much more.
 
@@ -164,8 +164,10 @@ def nested_columns(names: Names | None, option: str) -> tuple[str, ...]:
     columns = tuple(several(names))
     if len(set(map(fold, columns))) < len(columns):
         raise InputError(f"{flag(option)} names the same column twice.", option=option)
-    if len(columns) > MOST_LEVELS:
-        raise InputError(f"{flag(option)} takes at most {MOST_LEVELS} levels.", option=option)
+    if len(columns) > limits.CLUSTER_LEVELS:
+        raise InputError(
+            f"{flag(option)} takes at most {limits.CLUSTER_LEVELS} levels.", option=option
+        )
     return columns
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Unpack
 import numpy as np
 import polars as pl
 
+from coarsefit import limits
 from coarsefit.arrays import Ints, sum_by
 from coarsefit.errors import InputError, quoted
 from coarsefit.inference.methods import Method, choose
@@ -17,9 +18,7 @@ from coarsefit.jobs.options import Estimator, Interval, Level, Like, Per
 from coarsefit.jobs.results import Result, Results
 from coarsefit.model.reports import Recorded
 from coarsefit.model.rule import fold
-from coarsefit.options import Option, several
-from coarsefit.tables.conditions import conditions
-from coarsefit.tables.effort import Effort, as_catches_where
+from coarsefit.options import Option
 from coarsefit.tables.options import Names, Pairs
 from coarsefit.tables.regrouping import reading_options, regrouping
 from coarsefit.tables.results import ResultTable
@@ -30,7 +29,6 @@ from coarsefit.views.view import View
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SPECIES = 500
 
 _SPECIES_COLUMNS = ("abundance", "rate", "vector_index")
 _NOTES_OF_THE_WHOLE = {"no-catch": "part-without-catch", "untested-species": "part-untested"}
@@ -180,24 +178,23 @@ def vector_index(
             "vector-index needs a file or dataframe with one row for each pool.", option="file"
         )
     reading, shown = reading_options(data, options)
-    species = next((name for name in shown if fold(name) == fold(species)), species)
-    by = [name for name in shown if name != species]
-    with as_catches_where():
-        abundance_tests = conditions(catches_where)
-    effort = Effort(
-        species=species,
-        by=by,
-        nights=nights,
-        trap=several(trap),
-        total_nights=total_nights,
-        catches_where=abundance_tests,
-        has_roster=roster is not None,
-    )
-    trapped = read_trapped_pools(data, {**reading, "by": by}, effort, catches, caught, roster)
+    own = {
+        "species": species,
+        "nights": nights,
+        "trap": trap,
+        "total_nights": total_nights,
+        "catches": catches,
+        "caught": caught,
+        "catches_where": catches_where,
+        "roster": roster,
+    }
+    trapped = read_trapped_pools(data, reading, shown, own)
+    species = trapped.species
     count = len(np.unique(trapped.pairs.keys[species].index))
-    if count > SPECIES:
+    if count > limits.SPECIES:
         raise InputError(
-            f"{quoted(species)} has {count:,} different species, past the limit of {SPECIES}.",
+            f"{quoted(species)} has {count:,} different species, past the limit of "
+            f"{limits.SPECIES}.",
             option="species",
         )
 

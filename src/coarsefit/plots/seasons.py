@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from coarsefit import limits
 from coarsefit.errors import InputError
 from coarsefit.plots.canvas import COLOURS, GREY, action_line, caption, plain_ticks
 from coarsefit.plots.intervals import Span, draw_intervals, estimates_to_draw, key_to_marks, span_of
 from coarsefit.plots.timelines import (
-    MOST_PANELS,
     panel_grid,
     series_names,
     shared_spans,
@@ -23,9 +23,9 @@ def plot_seasons(table: ResultTable) -> Figure:
     key = table.groups.keys[settings["period"]]
     at = positions(key)[key.index]
     series, parent = table.groups.without(settings["period"])
-    if series.count > MOST_PANELS:
+    if series.count > limits.PANELS:
         raise InputError(
-            f"This plot would have {series.count:,} panels, past the limit of {MOST_PANELS}.",
+            f"This plot would have {series.count:,} panels, past the limit of {limits.PANELS}.",
             option="plot",
         )
     values = estimates_to_draw(table)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from coarsefit import limits
 from coarsefit.arrays import Floats, Ints
 from coarsefit.model.groups import Groups, Key
 from coarsefit.plots.canvas import WIDTH, action_line, canvas, caption, label, plain_ticks
@@ -17,7 +18,6 @@ from coarsefit.plots.intervals import Span, draw_intervals, key_to_marks, span_o
 from coarsefit.tables.periods import positions
 from coarsefit.views.included import column_name, joined
 
-MOST_PANELS = 24
 _MOST_SEASONS = 8
 _OFF_SEASON_DAYS = 120
 _SHARED_WITHIN = 6  # On one scale, a series that is lower by more than this would lie flat.
@@ -41,7 +41,7 @@ def plot_timelines(
     tested = np.unique(parent[drawn])
     positive = np.unique(parent[drawn & (values[0] > 0)])
     shown = positive if len(tested) > 2 and len(positive) else tested
-    if len(np.unique(at[drawn])) < 3 or len(shown) > MOST_PANELS:
+    if len(np.unique(at[drawn])) < 3 or len(shown) > limits.PANELS:
         return None
     members = [drawn & (parent == each) for each in shown]
     spans, scale_note = shared_spans([span_of(values[:, rows]) for rows in members], action_level)

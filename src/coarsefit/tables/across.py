@@ -10,8 +10,6 @@ from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Groups
 from coarsefit.tables.results import ResultTable
 
-MOST_COLUMNS = 200
-
 
 class Pivot(NamedTuple):
     groups: Groups  # One for each line.
@@ -24,10 +22,11 @@ def pivot(table: ResultTable) -> Pivot:
     key = table.groups.keys[name]
     groups, line = table.groups.without(name)
     used, column = np.unique(key.index, return_inverse=True)
-    if len(used) > MOST_COLUMNS or len(used) * groups.count > limits.GROUPS:
+    if len(used) > limits.ACROSS_COLUMNS or len(used) * groups.count > limits.GROUPS:
         raise InputError(
             f"{quoted(name)} would make a table of {groups.count:,} rows by {len(used):,} columns, "
-            f"past the limit of {MOST_COLUMNS} columns or {limits.GROUPS:,} cells. Use --by.",
+            f"past the limit of {limits.ACROSS_COLUMNS} columns or {limits.GROUPS:,} cells. "
+            "Use --by.",
             option="across",
         )
     rows = np.full((groups.count, len(used)), -1)

@@ -12,9 +12,11 @@ from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, rank, sum_by
 from coarsefit.errors import InputError, flag, quoted
 from coarsefit.inference.vector_index import Trapping
 from coarsefit.model.groups import Groups
+from coarsefit.model.rule import fold
+from coarsefit.options import several
 from coarsefit.tables import where
 from coarsefit.tables.cells import factorise
-from coarsefit.tables.conditions import Condition
+from coarsefit.tables.conditions import Condition, conditions
 from coarsefit.tables.dates import CLOCK
 from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
@@ -37,6 +39,23 @@ class Effort:
     total_nights: object
     catches_where: Sequence[Condition]
     has_roster: bool
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], shown: Sequence[str]) -> "Effort":
+        """The species may be among the columns that are `shown`, but it divides no trap-nights."""
+        named = options["species"]
+        species = next((name for name in shown if fold(name) == fold(named)), named)
+        with as_catches_where():
+            tests = conditions(options.get("catches_where"))
+        return cls(
+            species=species,
+            by=[name for name in shown if name != species],
+            nights=options.get("nights"),
+            trap=several(options.get("trap")),
+            total_nights=options.get("total_nights"),
+            catches_where=tests,
+            has_roster=options.get("roster") is not None,
+        )
 
     def __post_init__(self) -> None:
         if self.nights is None and self.total_nights is None:
@@ -264,11 +283,11 @@ def has_column(table: OpenTable, name: str) -> bool:
 
 
 def filtered(
-    table: OpenTable, conditions: Sequence[Condition], option: str
+    table: OpenTable, tests: Sequence[Condition], option: str
 ) -> tuple[OpenTable, list[str]]:
     """A further table under those conditions whose columns it has, with a remark on each other."""
-    shared = [condition for condition in conditions if has_column(table, condition.column)]
-    missing = dict.fromkeys(c.column for c in conditions if c not in shared)
+    shared = [condition for condition in tests if has_column(table, condition.column)]
+    missing = dict.fromkeys(c.column for c in tests if c not in shared)
     remarks = [
         f"{flag(option)} has no column {quoted(name)}, so that --where does not apply to it."
         for name in missing

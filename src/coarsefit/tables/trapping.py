@@ -50,14 +50,13 @@ class TrappedPools:
 
 
 def read_trapped_pools(
-    data: object,
-    options: Mapping[str, Any],
-    effort: Effort,
-    catches: object,
-    caught: str,
-    roster: object,
+    data: object, reading: Mapping[str, Any], shown: Sequence[str], own: Mapping[str, Any]
 ) -> TrappedPools:
-    """`catches` and `roster` are further tables, or None."""
+    """`shown` are the columns of the groups, and `own` the options of the vector index itself."""
+    effort = Effort.of(own, shown)
+    options = {**reading, "by": effort.by}
+    catches, roster = own.get("catches"), own.get("roster")
+    caught = own.get("caught", "caught")
     tested, held = _read_pools(data, options, effort, with_catches=catches is None)
     found = held or read_catches(catches, caught, effort, tested.origin.options)
     species = effort.species

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from coarsefit import limits
 from coarsefit.errors import InputError, quoted
 from coarsefit.jobs.recipes.document import Document, DocumentSection
 from coarsefit.jobs.recipes.reading import (
@@ -33,8 +34,6 @@ __all__ = [
     "run_recipe",
 ]
 
-RECIPE_BYTES = 1_000_000
-
 
 def run(recipe: str | os.PathLike[str]) -> Document:
     """Make one document from the commands in a recipe.
@@ -49,9 +48,9 @@ def load_recipe(path: str | os.PathLike[str]) -> Recipe:
     name = quoted(path, 200)
     try:
         with path.open("rb") as file:
-            content = file.read(RECIPE_BYTES + 1)
-        if len(content) > RECIPE_BYTES:
-            raise InputError(f"{name} is past a recipe's limit of {RECIPE_BYTES:,} bytes.")
+            content = file.read(limits.RECIPE_BYTES + 1)
+        if len(content) > limits.RECIPE_BYTES:
+            raise InputError(f"{name} is past a recipe's limit of {limits.RECIPE_BYTES:,} bytes.")
         text = content.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.", option="file") from None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
+from coarsefit import limits
 from coarsefit.errors import InputError, listed, quoted, suggestion, worded
 from coarsefit.jobs.common import takes_data
 from coarsefit.model.rule import Rule
@@ -23,7 +24,6 @@ from coarsefit.tables.source import Source, source
 # it may give the rule itself.
 Resolver = Callable[[str], Sequence[Any]]
 
-SECTIONS = 200
 _TOP_KEYS = ("format", "title", "tables", "defaults", "sections")
 _TABLE_KEYS = {"files": Option("Files", "Its files.", "table"), **declared(SourceOptions)}
 _DATA = {"data": Option("Data", "The table of pools.", "table")}
@@ -248,8 +248,10 @@ def _keys_of(command: str) -> dict[str, Option]:
 def _sections(value: object) -> list[Mapping[str, Any]]:
     if not isinstance(value, list) or not value:
         raise InputError("Begin each section with the line [[sections]].", option="sections")
-    if len(value) > SECTIONS:
-        raise InputError(f"It is past the limit of {SECTIONS} sections.", option="sections")
+    if len(value) > limits.RECIPE_SECTIONS:
+        raise InputError(
+            f"It is past the limit of {limits.RECIPE_SECTIONS} sections.", option="sections"
+        )
     return [_keyed(each, "sections", "[[sections]]") for each in value]
 
 

@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
 from typing import Any
 
+from coarsefit import limits
 from coarsefit.errors import InputError, listed, quoted, worded
-from coarsefit.jobs.recipes import RECIPE_BYTES, Recipe, Step, read_recipe
+from coarsefit.jobs.recipes import Recipe, Step, read_recipe
 from coarsefit.jobs.recipes.reading import blaming, find_job
 from coarsefit.model.rules import Alarm
 from coarsefit.options import Option, declared
@@ -58,8 +59,8 @@ class Opened:
 
     def _text(self) -> str:
         name = quoted(self.file.name)
-        if len(self.file.content) > RECIPE_BYTES:
-            raise InputError(f"{name} is past a recipe's limit of {RECIPE_BYTES:,} bytes.")
+        if len(self.file.content) > limits.RECIPE_BYTES:
+            raise InputError(f"{name} is past a recipe's limit of {limits.RECIPE_BYTES:,} bytes.")
         try:
             return self.file.content.decode("utf-8-sig")
         except UnicodeError:
