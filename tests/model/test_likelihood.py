@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from fractions import Fraction as F
 from itertools import product
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import coarsefit as cf
 from coarsefit.model import likelihood
 from coarsefit.model.bands import band_terms
+from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL, POISSON
 from tests.support import RULES, as_reports, close, draw_rows, plain_chance, plain_loglik
 
@@ -160,3 +162,22 @@ def test_an_erased_distinction_cannot_be_had(finer):
 def test_bad_input_names_its_cause(make, message):
     with pytest.raises(cf.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "codes", "groups"),
+    [((1, 2, 3), 2, 3), ((0.5, 2.25, 1e9), 3, 4), ((1, 7, 900), 50, 40), ((1, 5), 10**15, 10**4)],
+    ids=["counted", "amounts", "sorted", "too wide for one key"],
+)
+def test_a_tally_is_the_plain_count_of_equal_rows(sizes, codes, groups):
+    generator = np.random.default_rng(0)
+    size = generator.choice(np.array(sizes, dtype=float), 300)
+    code, group, pools = (generator.integers(0, top, 300) for top in (codes, groups, 3))
+    expected = Counter()
+    for *key, count in zip(group, size, code, pools, strict=True):
+        expected[tuple(key)] += count
+    cells = Cells.tally(
+        cf.Count(), POISSON, size=size, code=code, pools=pools * 1.0, group=group, groups=groups
+    )
+    keys = zip(cells.group, cells.size, cells.code, strict=True)
+    assert list(zip(keys, cells.pools, strict=True)) == sorted((+expected).items())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -41,7 +42,17 @@ class Cells:
     ) -> "Cells":
         """Cells from rows in any order: equal rows merge and empty ones go."""
         group = np.zeros(len(code), dtype=np.int64) if group is None else group
-        order = _sort_order(group, size, code)
+        size_rank, sizes = _ranked(size)
+        shape = (int(groups), len(sizes), int(code.max(initial=0)) + 1)
+        if prod(shape) <= 4 * len(code):  # Counting is quicker than sorting.
+            counts = sum_by((group * shape[1] + size_rank) * shape[2] + code, pools, 0)
+            filled = np.flatnonzero(counts > 0)
+            group, size_rank, code = np.unravel_index(filled, shape)
+            return cls(rule, hidden, groups, group, sizes[size_rank], code, counts[filled])
+        if prod(shape) < 2**63:  # One packed key sorts several times faster than three.
+            order = np.argsort((group * shape[1] + size_rank) * shape[2] + code)
+        else:
+            order = np.lexsort((code, size_rank, group))
         order = order[pools[order] > 0]
         group = group[order]
         size = size[order]
@@ -165,15 +176,10 @@ class Cells:
         )
 
 
-def _sort_order(group: Ints, size: Floats, code: Ints) -> Ints:
-    """Sort by one packed integer where the keys fit in it, which is several times faster."""
-    if not len(group):
-        return group
-    rank = size.astype(np.int64) if size.max() < 2**20 else None
-    if rank is None or (rank != size).any():
-        rank = np.unique(size, return_inverse=True)[1]
-    sizes = int(rank.max()) + 1
-    codes = int(code.max()) + 1
-    if (int(group.max()) + 1) * sizes * codes >= 2**63:
-        return np.lexsort((code, rank, group))
-    return np.argsort((group * sizes + rank) * codes + code)
+def _ranked(size: Floats) -> tuple[Ints, Floats]:
+    """Each size's place in a rising list that holds them all, and that list."""
+    largest = size.max(initial=0)
+    if largest <= len(size) and ((whole := size.astype(np.int64)) == size).all():
+        return whole, np.arange(largest + 1)
+    sizes, place = np.unique(size, return_inverse=True)
+    return place, sizes

@@ -211,9 +211,9 @@ def _known_levels(rows: Rows, field: Field, key: Key, levels: list[str]) -> Key:
 def _finite_matrix(terms: Terms, covariates: Covariates, rows: Rows, row: Ints) -> Floats:
     matrix = terms.matrix(covariates, len(row))
     for name, column in zip(terms.names, matrix.T, strict=True):
-        if not (finite := np.abs(column) < 1e100).all():
+        if not -1e100 < column.min(initial=0) <= column.max(initial=0) < 1e100:
             bad = np.zeros_like(rows.live)
-            bad[row[~finite]] = True
+            bad[row[~(np.abs(column) < 1e100)]] = True
             fault = f"the term {quoted(name)} has no finite value there."
             rows.refuse(bad, None, lambda _: fault, "formula")  # noqa: B023
     return matrix

@@ -67,7 +67,7 @@ def _typed(labels: pl.Series, key: Key) -> pl.Series:
     dtype = key.type.polars
     read = _READERS.get(dtype.to_python(), str)
     try:
-        values = pl.Series([read(label) if label else None for label in labels])
+        values = pl.Series([read(label) if label else None for label in labels.to_list()])
         zone = getattr(dtype, "time_zone", None)
         if zone and getattr(values.dtype, "time_zone", None) is None:
             values = values.dt.replace_time_zone(zone)

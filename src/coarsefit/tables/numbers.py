@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from coarsefit.arrays import Bools, Floats
+from coarsefit.arrays import BLOCK, Bools, Floats
 from coarsefit.model.numbers import MARKS, decimal_pattern, grouping, quantity
 from coarsefit.tables.cells import FULL_WIDTH
 from coarsefit.tables.scans.scan import Style
@@ -73,6 +73,13 @@ def readings(texts: pl.Series, counts: bool = False) -> list[Floats]:
 
 def snapped(values: Floats) -> Floats:
     """A spreadsheet shows 0.07 * 100 as 7, though its last binary digit is off."""
-    whole = np.rint(values)
-    with np.errstate(invalid="ignore"):
-        return np.where(np.abs(values - whole) <= 1e-15 * np.abs(whole), whole, values)
+    result = values
+    for start in range(0, len(values), BLOCK):
+        some = values[start : start + BLOCK]
+        whole = np.rint(some)
+        with np.errstate(invalid="ignore"):
+            off = (np.abs(some - whole) <= 1e-15 * np.abs(whole)) & (some != whole)
+        if off.any():
+            result = values.copy() if result is values else result
+            result[start : start + BLOCK][off] = whole[off]
+    return result

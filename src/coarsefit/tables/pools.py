@@ -156,5 +156,7 @@ def _runs(rows: Rows, layout: Layout, roles: Roles, reading: str) -> _Runs:
             np.where(used, codes, 0),
             lambda bad, *rest, used=used: refuse(bad & used, *rest),
         )
-    kind, row = np.nonzero(rows.live & (pools > 0))
-    return _Runs(size[row], code[kind, row], pools[kind, row] * rows.count[row], row)
+    held = rows.live & (pools > 0)
+    cell = np.flatnonzero(held)
+    row = cell % len(size) if len(held) > 1 else cell
+    return _Runs(size[row], code.take(cell), pools.take(cell) * rows.count[row], row)

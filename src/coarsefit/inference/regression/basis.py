@@ -58,6 +58,7 @@ def orthonormalise(matrix: Floats) -> tuple[Floats, Basis]:
     directions *= np.where(directions.sum(axis=1, keepdims=True) < 0, -1, 1)  # 1s stay 1s.
     rank = np.count_nonzero(sizes > _RANK_TOLERANCE)
     expand = directions[:rank].T / sizes[:rank] / scale[:, None]
-    for start in range(0, len(matrix), BLOCK):
-        matrix[start : start + BLOCK, :rank] = matrix[start : start + BLOCK] @ expand
+    for start in range(0, len(matrix), BLOCK // 4):
+        columns = matrix[start : start + BLOCK // 4].T  # As they lie in memory.
+        columns[:rank] = expand.T @ columns
     return matrix[:, :rank], Basis(expand, directions[rank:].T, scale)

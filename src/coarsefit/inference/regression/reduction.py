@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from coarsefit.arrays import Bools, Floats, blocks, sum_by
+from coarsefit.arrays import BLOCK, Bools, Floats, blocks, sum_by
 from coarsefit.inference.newton import Objective, Optimum, Point
 from coarsefit.inference.profile import FINE, Surface
 from coarsefit.inference.regression.model import Model
@@ -30,16 +30,26 @@ def reductions(
         yield from [None] * len(vectors)
         return
     covariance = model.observed_covariance
-    for block in blocks(np.full(len(vectors), len(rows.matrix)), 4_000_000):
+    for block in blocks(np.full(len(vectors), len(rows.matrix)), 32_000_000):
         steps = vectors[block] @ covariance
         variance = np.maximum((steps * vectors[block]).sum(axis=1, keepdims=True), 1e-300)
-        moves = np.abs(steps * np.sqrt(2 * drop / variance) @ rows.matrix.T)
-        exact = (moves > small_move) & ~model.separation.silent
+        exact = _moved(rows.matrix, steps * np.sqrt(2 * drop / variance), small_move)
+        exact &= ~model.separation.silent
         if free.size:
             unit = vectors[block] / np.linalg.norm(vectors[block], axis=1, keepdims=True)
-            exact |= np.abs(unit @ free @ free.T @ rows.matrix.T) > NO_MOVE
+            exact |= _moved(rows.matrix, unit @ free @ free.T, NO_MOVE)
         for vector, chosen in zip(vectors[block], exact, strict=True):
-            yield _reduce(model, vector, chosen) if chosen.mean() < 0.5 else None
+            few = 2 * np.count_nonzero(chosen) < len(chosen)
+            yield _reduce(model, vector, chosen) if few else None
+
+
+def _moved(matrix: Floats, steps: Floats, distance: float) -> Bools:
+    """For each step of the coefficients, the rows whose predictor moves by more than a distance."""
+    moved = np.empty((len(steps), len(matrix)), dtype=np.bool_)
+    for start in range(0, len(matrix), BLOCK // 4):
+        piece = slice(start, start + BLOCK // 4)
+        moved[:, piece] = np.abs(steps @ matrix[piece].T) > distance
+    return moved
 
 
 def _reduce(model: Model, vector: Floats, exact: Bools) -> tuple[Surface, Floats]:

@@ -5,11 +5,12 @@ Its parameters are the coefficients and then the angles of any estimated accurac
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from coarsefit.arrays import BLOCK, Floats, Ints, blocks, run_starts
+from coarsefit.arrays import BLOCK, Floats, Ints, run_starts
 from coarsefit.inference.links import Link
 from coarsefit.inference.newton import Point
 from coarsefit.inference.regression.accuracy import AccuracyBlock
@@ -62,8 +63,8 @@ class ModelRows:
         """Whole clusters in runs of about so many rows, which share this one's memory."""
         starts = self.cluster_starts[0] if self.clusters else self.outcomes.starts
         starts = np.append(starts, len(self.matrix))
-        runs = blocks(np.diff(starts), rows)
-        return [self.take(slice(starts[run[0]], starts[run[-1] + 1])) for run in runs]
+        edges = np.unique(starts[np.searchsorted(starts, np.r_[: starts[-1] : rows, starts[-1]])])
+        return [self.take(slice(*pair)) for pair in pairwise(edges)]
 
     @cached_property
     def _pieces(self) -> list["ModelRows"]:
