@@ -12,7 +12,7 @@ import pytest
 
 import coarsefit as cf
 from coarsefit.tables.commands import command_line
-from tests.support import EXAMPLES, close, shared
+from tests.support import EXAMPLES, close, refused, shared
 
 POOLS = EXAMPLES / "mosquitoes.csv"
 # With ten single mosquitoes in each group, a rate is simply the share of positives.
@@ -127,6 +127,37 @@ def test_seasons_from_dates_and_across_new_year():
         }
     )
     assert list(rates(cf.fit(southern, by="week", seasons="season"))) == ["51", "52", "1"]
+
+
+def dated(*days, **columns):
+    return pl.DataFrame({"date": days, "size": 1, "result": 0, **columns})
+
+
+@pytest.mark.parametrize(
+    ("pools", "way"),
+    [
+        (dated("2023-07-25", "2024-07-24", week=[30, 30]), "date:year"),
+        (dated("2023-12-27", "2024-01-17", week=[52, 3]), "date:year"),
+        (dated("", "", week=[30, 30], CollectionYear=[2023, 2024]), "CollectionYear"),
+        (dated("", "", week=[38, 30], surv_year=[2023, 2024]), "surv_year"),
+    ],
+)
+def test_the_latest_week_is_never_that_of_another_year(pools, way):
+    with refused(f"several years.*--latest {way}"):
+        cf.fit(pools, latest="week")
+    (row,) = cf.fit(pools, latest=[way, "week"])
+    assert (row.pools, row.group["week"]) == (1, str(pools["week"][1]))
+
+
+def test_a_birth_year_does_not_divide_the_latest_week():
+    pools = dated("2024-07-17", "2024-07-23", "2024-07-25", week=[29, 30, 30], birth_year=[3, 1, 2])
+    assert cf.fit(pools, latest="week")[0].pools == 2
+
+
+def test_a_week_that_spans_new_year_belongs_to_one_season():
+    pools = dated("2023-01-03", "2023-12-31", "2024-01-02", result=[1, 1, 0])
+    (row,) = cf.fit(pools, by="date:epiweek", seasons="date:year")
+    assert (row.pools, row.rate, row.earlier_seasons) == (2, close(0.5), 1)
 
 
 def test_an_all_positive_week_does_not_swamp_the_earlier_mean():

@@ -13,6 +13,7 @@ from coarsefit.model.rule import fold
 from coarsefit.options import several
 from coarsefit.tables.across import pivot
 from coarsefit.tables.regrouping import reading_options, regrouping
+from coarsefit.tables.table import split_part
 from coarsefit.views.titers import in_titers
 
 OPTIONS = ("across", "seasons", "action_level")
@@ -41,10 +42,12 @@ def arranged(
         # Earlier seasons are needed whole, so the latest week is chosen afterwards.
         latest = [name for name in several(own.pop("latest", None)) if fold(name) != fold(seasons)]
         _, by = reading_options(None, {"by": by, "latest": latest})
-        own["by"] = [seasons, *(name for name in by if name != seasons)]
+        own["by"] = [name for name in by if name != seasons]
+        if not _dated_week(seasons, by):  # Its label holds the year, even across New Year.
+            own["by"].insert(0, seasons)
     results = run(own)
     if seasons:
-        results = _against_earlier(results, seasons, latest)
+        results = _against_earlier(results, seasons, _dated_week(seasons, by), latest)
     if level is not None:
         per = results.table.settings["per"]
         results = _with_action_level(
@@ -61,12 +64,21 @@ def _as_spelled(name: object, by: list[str]) -> str | None:
     return None if name is None else next((n for n in by if fold(n) == fold(name)), str(name))
 
 
-def _against_earlier(results: Results[Any], seasons: str, latest: list[str]) -> Results[Any]:
+def _dated_week(seasons: str, by: list[str]) -> str | None:
+    """The group of weeks, if those and the years are both parts of one column of dates."""
+    column, part = split_part(seasons)
+    weeks = {(fold(column), "week"), (fold(column), "epiweek")} if part == "year" else set()
+    return next((name for name in by if split_part(fold(name)) in weeks), None)
+
+
+def _against_earlier(
+    results: Results[Any], seasons: str, week: str | None, latest: list[str]
+) -> Results[Any]:
     from coarsefit.jobs.seasons import against_earlier
 
     if "tcid50" in results.table.columns:
         raise InputError("--seasons compares rates, and not titers.", option="seasons")
-    compared = against_earlier(results.table, seasons)
+    compared = against_earlier(results.table, seasons, week)
     table = compared.table
     has_data = (table.columns["pools"] > 0) | ~np.isnan(table.columns[table.estimate])
     chosen = regrouping(

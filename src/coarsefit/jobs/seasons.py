@@ -50,8 +50,15 @@ class Seasons(Results[SeasonRow]):
         return plot_seasons(self.table)
 
 
-def against_earlier(table: ResultTable, column: str) -> Seasons:
-    """`table` has an estimate for each season and period, and perhaps for further groups."""
+def against_earlier(table: ResultTable, column: str, week: str | None) -> Seasons:
+    """`table` has an estimate for each season and period, and perhaps for further groups.
+
+    Where a group of dated weeks is named, the seasons are the years of those.
+    """
+    if week:
+        keys = table.groups.keys
+        years = _relabelled(keys[week], [label[:4] for label in keys[week].labels])
+        table = replace(table, groups=replace(table.groups, keys={column: years, **keys}))
     season, period, groups, line = _matched(table.groups, column)
     estimate = table.columns[table.estimate]
     known = ~np.isnan(estimate) & ~season.blank()

@@ -9,6 +9,10 @@ from coarsefit.model.groups import OVERALL, Groups, Key
 from coarsefit.tables.dates import first_day, month_number
 
 TIME_NAME = re.compile(r"(?i)week|(?<![a-z])(wk|day)|year|date|month|season|semaine|semana|woche")
+# The day on which a sample was taken, and not one on which it was handled later.
+DAY_NAME = re.compile(
+    r"(?i)^(?!.*(test|report|result|receiv|process|submit|extract|updat|add)).*date"
+)
 
 
 def is_time(name: str, key: Key) -> bool:
