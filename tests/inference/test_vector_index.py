@@ -276,6 +276,16 @@ def test_a_roster_follows_the_filters_and_needs_the_places():
         cf.vector_index(pools, roster=roster.drop("zone"), **options)
 
 
+def test_a_roster_cannot_add_the_nights_of_traps_whose_catches_are_left_out():
+    pools = POOLS.with_columns(kind=pl.Series(list("LLGGL")))
+    options = {"nights": 1, "trap": "trap", "catches_where": "kind=L", **INDEX}
+    with refused("In --roster.*catches of 'b', but its nights would count"):
+        cf.vector_index(pools, roster=TRAPS, **options)
+    found = cf.vector_index(pools, roster=TRAPS.filter(pl.col("trap") != "b"), **options)
+    assert (found[0].nights, found[0].caught) == (3, 20)
+    assert "has no column 'kind'" in str(found)
+
+
 def test_a_week_that_is_missing_from_the_catches_is_not_a_catch_of_0():
     catches = TOTALS[:2].with_columns(trap=pl.lit("a"))
     found = cf.vector_index(POOLS, catches=catches, roster=TRAPS, nights=1, trap="trap", **INDEX)

@@ -18,6 +18,7 @@ from coarsefit.tables import where
 from coarsefit.tables.cells import factorise
 from coarsefit.tables.conditions import Condition, conditions
 from coarsefit.tables.dates import CLOCK
+from coarsefit.tables.periods import DAY_NAME, TIME_NAME
 from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
@@ -25,7 +26,6 @@ from coarsefit.tables.source import companion, source
 from coarsefit.tables.table import OpenTable, open_table, split_part
 
 _PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
-_DAY = re.compile(r"(?i)^(?!.*(test|report|result|receiv|process|submit|extract|updat|add)).*date")
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ class Catches(NamedTuple):
     trapping: Trapping
     total_nights: Floats  # For each group; NaN where they are simply those of its collections.
     remarks: Sequence[str]
+    other_traps: Mapping[str, set[str]]  # In each --trap, the labels that --catches-where drops.
 
 
 class CatchColumns:
@@ -114,11 +115,11 @@ class CatchColumns:
         ]
         # A collection that spans more dates than it has nights lacks a --trap.
         named = [table.scan.columns[f.column] for f in self.traps.values() if not f.part]
-        may_span = self.traps and self.nights is not None and not any(map(_DAY.search, named))
+        may_span = self.traps and self.nights is not None and not any(map(DAY_NAME.search, named))
         self.days = [
             Field(column, "where")
             for column, name in enumerate(table.scan.columns)
-            if may_span and _DAY.search(name)
+            if may_span and DAY_NAME.search(name)
         ][:1]
 
     def _is_left_to_roster(self, table: OpenTable) -> bool:
@@ -147,7 +148,7 @@ class CatchColumns:
 
     def read(self, rows: Rows, count: Callable[[Rows], Floats], are_pools: bool) -> Catches:
         """Rows of species that were not asked for still show that a trap was set."""
-        rows, other_species = self._chosen(rows)
+        rows, other_species, of_other_traps = self._chosen(rows)
         remarks = list(rows.remarks)
         for field in self.traps.values():
             rows.refuse(
@@ -166,9 +167,9 @@ class CatchColumns:
         if repeats and self.nights is not None and not self.traps:
             raise InputError(
                 "Several rows may share one trap's nights, so they cannot simply be added up. "
-                "Name the columns that tell one collection from another (`--trap Trap` and "
-                "`--trap Date`), or, if the number is each group's total, give it as "
-                "--total-nights.",
+                "Name each column that tells one collection from another, such as those of the "
+                "trap and the date, with --trap. Or, if the number is each group's total, give it "
+                "as --total-nights.",
                 option="trap",
             )
         if self.doubts_total:
@@ -195,10 +196,15 @@ class CatchColumns:
             caught=sum_by(catch, caught[own], catches),
         )
         total = _agreed(rows, self.total, "total_nights", group, groups.count)
-        return Catches(groups, pairs, trapping, total, remarks)
+        other_traps = {
+            name: labels_in(rows, field, of_other_traps) - labels_in(rows, field, rows.live)
+            for name, field in self.traps.items()
+            if of_other_traps.any() and not TIME_NAME.search(name)
+        }
+        return Catches(groups, pairs, trapping, total, remarks, other_traps)
 
-    def _chosen(self, rows: Rows) -> tuple[Rows, Bools]:
-        """The rows of the collections that count, and those among them of other species."""
+    def _chosen(self, rows: Rows) -> tuple[Rows, Bools, Bools]:
+        """The collections that count, their rows of other species, and the rows of other traps."""
         tests = [*rows.tests, *self.tests]
         on_species = [test for test in tests if test[0].column == self.species.column]
         rows = rows.among(rows.live | rows.left_out)
@@ -207,8 +213,9 @@ class CatchColumns:
         )
         with as_catches_where():
             own = [test for test in self.tests if test not in on_species]
-            rows.leave_out(where.excluded(rows, own))
-        return rows, where.excluded(rows, on_species)
+            of_other_traps = where.excluded(rows, own) & rows.live
+        rows.leave_out(of_other_traps)
+        return rows, where.excluded(rows, on_species), of_other_traps
 
     def _require_one_place(self, rows: Rows, group: Ints, groups: int, repeats: bool) -> None:
         varied = [
@@ -278,18 +285,22 @@ def as_catches_where() -> Iterator[None]:
         raise InputError(message, option="catches_where") from None
 
 
+def labels_in(rows: Rows, field: Field, among: Bools) -> set[str]:
+    return set(rows.comparable(field).filter(among).unique())
+
+
 def has_column(table: OpenTable, name: str) -> bool:
     return table.has(name) or table.has(split_part(name)[0])
 
 
 def filtered(
-    table: OpenTable, tests: Sequence[Condition], option: str
+    table: OpenTable, tests: Sequence[Condition], option: str, given: str = "where"
 ) -> tuple[OpenTable, list[str]]:
     """A further table under those conditions whose columns it has, with a remark on each other."""
     shared = [condition for condition in tests if has_column(table, condition.column)]
     missing = dict.fromkeys(c.column for c in tests if c not in shared)
     remarks = [
-        f"{flag(option)} has no column {quoted(name)}, so that --where does not apply to it."
+        f"{flag(option)} has no column {quoted(name)}, so that {flag(given)} does not apply to it."
         for name in missing
     ]
     return replace(

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from coarsefit.arrays import Floats, sum_by
-from coarsefit.errors import InputError
+from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Groups
 from coarsefit.model.rule import fold
 from coarsefit.tables.effort import Effort, filtered, has_column, read_nights
 from coarsefit.tables.pools import read_groups
+from coarsefit.tables.rows import Rows
+from coarsefit.tables.scans.scan import Field
 from coarsefit.tables.source import companion
 from coarsefit.tables.table import OpenTable, open_table, split_part
 
@@ -23,7 +25,9 @@ class TrapRoster(NamedTuple):
     remarks: Sequence[str]
 
 
-def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> TrapRoster:
+def read_roster(
+    data: object, effort: Effort, options: Mapping[str, Any], other_traps: Mapping[str, set[str]]
+) -> TrapRoster:
     """A table of the traps that were set. Its rows' nights add up within each group."""
     option = "nights" if effort.total_nights is None else "total_nights"
     stated = getattr(effort, option)
@@ -31,13 +35,16 @@ def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> Tra
         table = open_table(companion(data, options), [*effort.by, stated])
         conditions = [c for c in options.get("where", ()) if fold(c.column) != fold(effort.species)]
         table, remarks = filtered(table, conditions, "roster")
-        table, _ = filtered(table, effort.catches_where, "roster")
+        kinds = [c for c in effort.catches_where if fold(c.column) != fold(effort.species)]
+        table, unfiltered = filtered(table, kinds, "roster", "catches_where")
         periods = _missing_periods(table, effort, stated)
         by = {name: table.field(name, "by") for name in effort.by if name not in periods}
         traps = {name: table.field(name, "trap") for name in effort.trap if has_column(table, name)}
         role = table.value(stated, option)
         rows = table.rows([*by.values(), *traps.values(), role])
         nights = read_nights(rows, role, option, least=0)
+        for name in other_traps.keys() & traps.keys() if unfiltered else ():
+            _refuse_other_traps(rows, traps[name], other_traps[name])
         if traps and len(traps) == len(effort.trap):
             listed, entry = read_groups(rows, by | traps)
             twice = sum_by(entry, rows.count * rows.live, listed.count)[entry] > 1
@@ -45,6 +52,7 @@ def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> Tra
         groups, group = read_groups(rows, by)
     except InputError as error:
         raise error.within("In --roster", option="roster") from None
+    remarks += unfiltered
     remarks += ["The same traps were taken to be set in every period."] if periods else []
     remarks += [f"In --roster: {remark}" for remark in rows.remarks]
     used = rows.live & (nights > 0)
@@ -53,6 +61,18 @@ def read_roster(data: object, effort: Effort, options: Mapping[str, Any]) -> Tra
         nights=sum_by(group[used], (nights * rows.count)[used], groups.count),
         entries=sum_by(group[used], rows.count[used], groups.count),
         remarks=remarks,
+    )
+
+
+def _refuse_other_traps(rows: Rows, field: Field, labels: set[str]) -> None:
+    rows.refuse(
+        rows.comparable(field).is_in(list(labels)).to_numpy(),
+        field,
+        lambda row: (
+            f"--catches-where leaves out the catches of {quoted(rows.texts(field).of_row(row))}, "
+            "but its nights would count. Give the roster the column that --catches-where names, "
+            "or list only the traps that count."
+        ),
     )
 
 

@@ -62,8 +62,9 @@ def read_trapped_pools(
     species = effort.species
     keep_case = tested.origin.options.get("case") == "keep"
     named = [tested.groups.without(species)[0], found.groups]
-    listing = None if roster is None else read_roster(roster, effort, tested.origin.options)
-    if listing:
+    listing = None
+    if roster is not None:
+        listing = read_roster(roster, effort, tested.origin.options, found.other_traps)
         listing = _for_each_period(listing, _joined(named, keep_case)[0])
         named.append(listing.groups)
     groups, group_at = _joined(named, keep_case)
