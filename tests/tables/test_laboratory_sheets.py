@@ -302,6 +302,13 @@ def test_a_doubtful_reading_is_asked_about(cell, message):
         cf.fit(column("30", cell, "40"), **CT)
 
 
+def test_a_reading_is_no_count_whose_comma_separates_thousands():
+    found = cf.fit(sheet("well;ct", "A;28,312", "B;39,5", "C;31,004"), **CT)
+    assert (found.positives, found.pools) == (2, 3)
+    with refused("--decimal comma"):
+        cf.fit(sheet("well;ct", "A;28,312", "B;39,500"), **CT)
+
+
 def test_a_footnote_is_no_blank_reading():
     lines = ["pool,n,ct", "p1,10,30", "p2,10,40", "Read on Monday,,"]
     assert cf.fit(sheet(*lines), **CT | {"size": "n"}).pools == 2
@@ -345,6 +352,14 @@ def test_a_sheet_of_trays():
     diluted = cf.fit(sheet("L,S,d", "10,1,1:10"), tray=TRAY, positives="L,S", dilution="d")
     assert diluted.rate == close(10 * fits["tap"].rate)
     assert "2 trays were read as one" in str(cf.fit(sheet("large,small", "9,1", "8,2"), tray=TRAY))
+
+
+def test_a_tap_that_is_sampled_again_is_another_sample():
+    lines = ["sample,date,large,small", "tap,2024-06-01,0,0", "well,2024-06-01,3,0"]
+    assert list(cf.fit(sheet(*lines), tray=TRAY)[0].group) == ["sample"]
+    lines.append("tap,2024-06-08,40,9")
+    assert [fit.positives for fit in cf.fit(sheet(*lines), tray=TRAY)] == [0, 49, 3]
+    assert "3 trays were read as 2 samples" in str(cf.fit(sheet(*lines), tray=TRAY, by="sample"))
 
 
 @pytest.mark.parametrize(

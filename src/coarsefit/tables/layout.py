@@ -15,6 +15,7 @@ from coarsefit.options import several
 from coarsefit.tables import trays, words
 from coarsefit.tables.commands import storable
 from coarsefit.tables.exports import Recognised
+from coarsefit.tables.periods import DAY_NAME
 from coarsefit.tables.readings import CutOff
 from coarsefit.tables.repeated_pools import count_once
 from coarsefit.tables.roles import ROLES, Roles, has_arrays, named_columns
@@ -102,7 +103,7 @@ class Layout:
             targets = self.export.pooled_over(rows, [*apart, *samples])
             by = [*map(self.export.name, [*targets, *samples]), *by]
         elif "tray" in self.options and not by and not named:
-            by = list(filter(self.table.has, trays.SAMPLE_HEADINGS))[:1]
+            by = self._tray_samples()
         return replace(self, options={**self.options, "by": by}) if by != list(self.by) else self
 
     def rows(
@@ -117,12 +118,8 @@ class Layout:
             self.export.require_apart(rows, [f for f in used if f.option not in _POOLING])
         if "pool_id" in self.roles and not self.shape.has_members:
             self._count_once(rows, used)
-        count = rows.count[rows.live].sum()
-        if "tray" in self.options and not used and count > 1 and self.paths != ():
-            rows.remarks.append(
-                f"The {count:,.0f} trays were read as one sample. For each sample's own result, "
-                "name its column with --by."
-            )
+        if "tray" in self.options and self.paths != ():
+            rows.remarks += trays.pooling_remarks(rows, used)
         self._remark_on_overlooked(rows)
         return rows
 
@@ -138,6 +135,16 @@ class Layout:
             self.shape.nouns,
             tuple(name for name, field in self.by.items() if field.column in targets),
         )
+
+    def _tray_samples(self) -> list[str]:
+        """A tap that is sampled again on another day is another sample."""
+        names = list(filter(self.table.has, trays.SAMPLE_HEADINGS))[:1]
+        names += list(filter(DAY_NAME.search, self.table.scan.columns))[:1] if names else []
+        if len(names) < 2:
+            return names
+        fields = [self.table.field(name, "by") for name in names]
+        rows = self._tally(fields)
+        return names if trays.samples(rows, fields) > trays.samples(rows, fields[:1]) else names[:1]
 
     def _tally(self, further: Sequence[Field], merge: bool = True, ordered: bool = False) -> Rows:
         roles = [role for roles in self.series for role in roles.values()]

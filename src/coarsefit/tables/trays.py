@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from coarsefit.errors import InputError, flag, listed
 from coarsefit.model.rule import fold
 from coarsefit.options import comma_list
 from coarsefit.tables.assays import TRAYS
 from coarsefit.tables.roles import MEASURES
+from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.headers import unique_names
+from coarsefit.tables.scans.scan import Field
 
 NOUNS = {"pools": "wells", "unit": "100 mL"}
 SAMPLE_HEADINGS = ("sample", "sample id", "sample_id", "sample name", "sample_name")
@@ -42,6 +46,23 @@ def tray_columns(tray: str, columns: Sequence[str]) -> list[str]:
         known = listed(filter(None, names), 20)
         raise InputError(f"{_ask(tray)} The columns are {known}.", option="positives")
     return [name for (name,) in found]
+
+
+def samples(rows: Rows, fields: Sequence[Field]) -> int:
+    """How many samples these columns tell apart."""
+    labels = [rows.texts(field).index[rows.live] for field in fields]
+    return len(np.unique(np.array(labels).T, axis=0)) if fields else 1
+
+
+def pooling_remarks(rows: Rows, fields: Sequence[Field]) -> list[str]:
+    count, apart = rows.count[rows.live].sum(), samples(rows, fields)
+    if count <= apart:
+        return []
+    read = "one sample" if apart == 1 else f"{apart:,} samples"
+    return [
+        f"The {count:,.0f} trays were read as {read}. For each tray's own result, name the "
+        "columns that tell them apart with --by."
+    ]
 
 
 def _ask(tray: str) -> str:

@@ -147,7 +147,7 @@ def _reading_codes(
 ) -> Ints:
     negative, positive = two_codes(rule, "positive-if")
     texts = rows.texts(field)
-    readings = rows.numbers(field, strict=False)
+    readings = rows.numbers(field._replace(option="positive_if"), strict=False)  # Not a count.
     codes = np.where(cut_off.calls(readings), positive, negative)
     codes[cut_off.doubts(readings)] = _UNKNOWN
     for word, code in means.items():
