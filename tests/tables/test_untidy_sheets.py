@@ -139,6 +139,8 @@ def test_a_total_that_says_so_is_skipped_and_counted(rows):
         NORTH + "Total,2,50,6\n" + SOUTH + "Total,2,50,4\nStatewide,2,100,10\n",
         NORTH + "Upper total,2,50,6\n" + SOUTH + "Lower total,2,51,4\n",
         NORTH + SOUTH + "Total,,100,10\nAverage,,25,2\n",
+        NORTH + SOUTH + "Total,,100,10\nMin,,20,1\nMax,,30,4\n",
+        NORTH + SOUTH + "Mean,,25,2\nSD,,4,1\nMedian,,25,2\n",
     ],
 )
 def test_any_other_total_is_asked_about(rows):
@@ -159,10 +161,54 @@ def test_any_other_total_is_asked_about(rows):
         (NORTH + "All Saints,2,50,6\n" + SOUTH, (16, 150)),
         ("A,1,10,1\nAll,1,10,1\nB,1,10,0\n", (2, 30)),
         ("A,1,10,1\nB,1,10,1\nC,1,20,2\n", (4, 40)),
+        (NORTH + "Total,,50,6\nSE,1,7,1\nMax,1,9,0\nSW,1,8,0\n", (7, 74)),
     ],
 )
 def test_an_honest_row_that_is_a_sum_is_never_lost(rows, expected, totals):
     assert counted(HEAD + rows, **BATCHES, totals=totals) == expected
+
+
+def test_a_mean_shows_that_the_rows_above_it_are_data():
+    rows = "A,1,20,2\nB,1,30,4\nC,1,12,3\nD,1,62,9\nMean,,31,4.5\n"
+    assert counted(HEAD + rows, **BATCHES, totals="skip") == (18, 124)
+
+
+def test_a_label_that_adds_up_some_of_the_rows_wherever_it_stands():
+    weeks = ["NW,1,20,2", "NE,1,31,4", "Citywide,1,51,6", "Rural,1,17,1"]
+    weeks += ["NW,2,25,1", "NE,2,22,3", "Citywide,2,47,4", "Rural,2,12,0"]
+    with refused("Row 4 .*Citywide.*totals row.*row 8"):
+        counted(HEAD + "\n".join(weeks), **BATCHES)
+    assert counted(HEAD + "\n".join(weeks), **BATCHES, totals="skip") == (11, 127)
+
+
+PIVOT = "Row Labels,pools,positive\nNorth,50,6\nA,20,2\nB,30,4\nSouth,25,1\nC,25,1\n"
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [("Grand Total,75,7\n", (7, 75)), ("West,33,5\nD,14,2\nE,19,3\n", (12, 108))],
+)
+def test_a_pivot_table_with_a_group_of_one(rest, expected):
+    with refused("totals row"):
+        counted(PIVOT + rest, **BATCHES)
+    assert counted(PIVOT + rest, **BATCHES, totals="skip") == expected
+
+
+def test_subtotals_that_only_the_grand_total_betrays():
+    rows = "Upper,75,7\n" + PIVOT.partition("\n")[2] + "Lower,9,1\nEast,9,1\nF,9,1\n"
+    with refused("3 times the table's own total"):
+        counted(f"x,pools,positive\n{rows}Grand Total,84,8\n", **BATCHES, totals="skip")
+
+
+@pytest.mark.parametrize(
+    "heads", [("North,Total", "South,Total"), ("North total,", "South total,")]
+)
+def test_a_label_that_stands_only_on_its_subtotal(heads):
+    text = HEAD + "{},50,6\n,1,20,2\n,2,30,4\n{},50,4\n,1,25,1\n,2,25,3\n".format(*heads)
+    with refused("--blanks fill"):
+        cf.fit(io.StringIO(text), by="site", totals="skip", **BATCHES)
+    fits = cf.fit(io.StringIO(text), by="site", totals="skip", blanks="fill", **BATCHES)
+    assert {fit.group["site"]: fit.positives for fit in fits} == {"North": 6, "South": 4}
 
 
 def test_totals_of_single_pools():
@@ -249,6 +295,10 @@ BARE = [series.partition("\n")[2] for series in SERIES]
         f"Stock A\n\nSTART\n{SERIES[0]}END\n\nStock B\n\nSTART\n{SERIES[1]}",
         f"Dilution,Infected\nStock A\n{BARE[0]}Stock B\n{BARE[1]}",
         f"Stock A\n{SERIES[0]}\nStock B\n{BARE[1]}",
+        "".join(
+            f"Stock {name}," + series.strip().replace("\n", "\n,") + "\n"
+            for name, series in zip("AB", SERIES, strict=True)
+        ),
     ],
 )
 def test_titled_tables(text):
@@ -355,3 +405,24 @@ def test_columns_set_apart_by_spaces():
     assert counted(text, **options) == (11, 48)
     with refused("Row 4 has fewer values"):
         counted(text + "24 9\n", **options)
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_a_power_that_is_raised_by_its_format(inline):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved, {"constant_memory": inline}) as made:
+        page, raised = made.add_worksheet(), made.add_format({"font_script": 1, "bold": True})
+        page.write_row(0, 0, ["dose", "positive"])
+        for row, (power, positive) in enumerate([("-1", 1), ("1", 3), ("2", 5)], 1):
+            page.write_rich_string(row, 0, "10", raised, power)
+            page.write(row, 1, positive)
+    found = cf.fit(io.BytesIO(saved.getvalue()), amount="dose", positives="positive", pools=6)
+    assert found.rate == close(cf.fit(amount=[0.1, 10, 100], positives=[1, 3, 5], pools=6).rate)
+
+
+def test_doses_that_lost_their_superscripts():
+    doses = {"amount": "dose", "positives": "positive", "pools": 6}
+    with refused(r"Row 2.*103 may be 10\^3"):
+        counted("dose,positive\n103,1\n104,3\n105,5\n", **doses)
+    assert counted("dose,positive\n103.0,1\n104.0,3\n105.0,5\n", **doses) == (9, 18)
+    assert counted("dose,positive\n103,1\n104,3\n105,5\n98,0\n", **doses) == (9, 24)

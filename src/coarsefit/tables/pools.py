@@ -120,6 +120,8 @@ def _runs(rows: Rows, layout: Layout, roles: Roles, reading: str) -> _Runs:
     measure = hidden.measure if hidden.measure in roles else f"total_{hidden.measure}"
     role = roles[measure]
     size = rows.numbers(role)
+    if measure == "amount" and isinstance(role, Field):
+        _doubt_powers(rows, role, size)
 
     def refuse(bad: Bools, option: str, message: Callable[[int], str]) -> None:
         option = measure if option == hidden.measure else option
@@ -160,3 +162,22 @@ def _runs(rows: Rows, layout: Layout, roles: Roles, reading: str) -> _Runs:
     cell = np.flatnonzero(held)
     row = cell % len(size) if len(held) > 1 else cell
     return _Runs(size[row], code.take(cell), pools.take(cell) * rows.count[row], row)
+
+
+def _doubt_powers(rows: Rows, field: Field, amounts: Floats) -> None:
+    """A CSV file keeps no superscripts, so a series of doses becomes 103, 104 and 105."""
+    like_a_power = (amounts >= 100) & (amounts < 110) & (amounts % 1 == 0)
+    if len(np.unique(amounts[like_a_power])) < 3 or not rows.scan.types.keys().isdisjoint(
+        [field.column]
+    ):
+        return
+    if not (rows.live & ~like_a_power & ~np.isin(amounts, (0, 1, 10))).any():
+        texts = rows.texts(field)
+        rows.refuse(
+            texts.where(texts.distinct.str.contains("^10[1-9]$")),
+            field,
+            lambda row: (
+                f"{amounts[row]:.0f} may be 10^{amounts[row] - 100:.0f} without its superscript. "
+                f"Write it so, or as the text {amounts[row]:.1f}."
+            ),
+        )

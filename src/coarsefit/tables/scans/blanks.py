@@ -9,6 +9,7 @@ from coarsefit.arrays import Bools, Ints
 from coarsefit.errors import InputError, quoted
 from coarsefit.tables.scans.body import Body
 from coarsefit.tables.scans.scan import Field
+from coarsefit.tables.scans.total_labels import TOTAL_WORDS
 
 _DITTO = ('"', '""', "''", "\u201d", "\u201c", "\u3003", '-"-', "ditto", "Ditto")
 
@@ -37,6 +38,22 @@ def fill_blanks(
             body = body.with_column(column, cells[np.where(wanted, above, np.arange(len(body)))])
             remarks.append(f"In {name}, {wanted.sum():,} of the rows took the value above them.")
     return body, remarks
+
+
+def lower_headings(body: Body, totals: Bools, fields: Sequence[Field]) -> Body:
+    """Where each block's label stands only on a subtotal above it, its first row takes that."""
+    if not totals[0] or totals.all():
+        return body
+    first = int(totals.argmin())
+    heads = np.flatnonzero(totals[:-1] & ~totals[1:])
+    for column in {field.column for field in fields if field.is_label}:
+        cells = body.column(column)
+        if cells[first] == "":
+            labels = cells[heads].str.replace(rf"(?i)\W*\b({TOTAL_WORDS})\b\W*", "")
+            below = cells[heads + 1]
+            lowered = cells.clone().scatter(heads + 1, labels.zip_with(below == "", below))
+            body = body.with_column(column, lowered)
+    return body
 
 
 def settle_merged(

@@ -22,6 +22,7 @@ class Blocks(NamedTuple):
     titles: Bools
     starts: list[int]  # The row at which each block begins.
     names: list[str]
+    is_titled: bool
 
     def labels(self) -> pl.Series:
         """Each row's block."""
@@ -29,7 +30,7 @@ class Blocks(NamedTuple):
         return pl.Series(self.names)[block]
 
     def require_one(self) -> None:
-        if len(set(map(fold, self.names))) > 1 and self.titles.any():
+        if len(set(map(fold, self.names))) > 1 and self.is_titled:
             raise InputError(
                 f"The sheet holds {len(self.names):,} tables, one below another: "
                 f"{listed(self.names, 4)}. Add `--blocks split` for a result for each, or "
@@ -95,10 +96,22 @@ def find_blocks(
         count = max([1, *map(len, lines)])
         texts.insert(0, [" ".join(cells) for cells in above[-count:]])
         starts = np.r_[0, starts]
+    corners = _corner_titles(body, header, starts[1:][headers[starts[1:]]].tolist())
+    if len(corners) == len(texts):
+        texts = [[*each, corner] for each, corner in zip(texts, corners, strict=True)]
     shared = set(texts[0]).intersection(*texts[1:])
     own = [[line for line in each if line not in shared] or each for each in texts]
     names = [", ".join(each) or f"table {number}" for number, each in enumerate(own, 1)]
-    return Blocks(headers, titles, starts.astype(np.int64).tolist(), names)
+    return Blocks(
+        headers, titles, starts.astype(np.int64).tolist(), names, bool(titles.any() or corners)
+    )
+
+
+def _corner_titles(body: Body, header: Sequence[str], headers: list[int]) -> list[str]:
+    """Each table's title, if it stands in the first cell of its header."""
+    corners = [header[0].strip(), *body.column(0).gather(headers).str.strip_prefix("\ufeff")]
+    known = {"", *map(fold, header)}
+    return corners if any(fold(corner) not in known for corner in corners) else []
 
 
 def _repeated_headers(body: Body, header: Sequence[str], fields: Sequence[Field]) -> Bools:

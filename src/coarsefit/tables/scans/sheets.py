@@ -10,7 +10,7 @@ import polars as pl
 
 from coarsefit.arrays import Bools, Ints
 from coarsefit.errors import InputError, quoted
-from coarsefit.tables.scans.blanks import fill_blanks, settle_merged
+from coarsefit.tables.scans.blanks import fill_blanks, lower_headings, settle_merged
 from coarsefit.tables.scans.blocks import aligned, find_blocks
 from coarsefit.tables.scans.body import Body
 from coarsefit.tables.scans.headers import Header, matches
@@ -73,13 +73,15 @@ class Sheet(PolarsScan):
 
         totals = self._totals(body, fields)
         skipped["totals row"] += int(totals.sum())
+        choice = self.options.get("blanks") or ("keep" if _is_export(fields) else None)
         body = body.with_column(width, titles)
+        if choice != "keep":
+            body = lower_headings(body, totals, fields)
         gaps = body.after_gap[~totals]  # A subtotal does not end the block of a label.
         body = replace(body.without(totals), after_gap=gaps)
         if not len(body):
             return body, skipped, []
 
-        choice = self.options.get("blanks") or ("keep" if _is_export(fields) else None)
         body = settle_merged(body, self.columns, fields, self.merged, choice)
         body, remarks = fill_blanks(body, self.columns, fields, choice)
         for each in fields:
@@ -114,9 +116,16 @@ class Sheet(PolarsScan):
         choice = self.options.get("totals")
         if choice == "keep":
             return np.zeros(len(body), dtype=np.bool_)
-        certain, suspected = find_totals(body, self.header.names, fields)
+        certain, suspected, times = find_totals(body, self.header.names, fields)
         if choice is None and _is_export(fields):
             return certain
+        if times > 1:
+            raise InputError(
+                f"The rows add up to {times} times the table's own total, so there must be "
+                "subtotals among them, as in a pivot table. They cannot be told from the data. "
+                "Delete them or, if the total is wrong, delete that.",
+                option="file",
+            )
         if suspected.any() and choice is None:
             first, *others = np.flatnonzero(suspected).tolist()
             numbers = ", ".join(f"{row:,}" for row in body.row[others[:5]]) + ", ..." * (

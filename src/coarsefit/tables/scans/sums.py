@@ -10,7 +10,7 @@ from coarsefit.arrays import Bools, Floats, Ints, sum_by
 _TOLERANCE = 1e-6
 _NEARLY = 0.8
 # How unlikely a coincidence must be, in bits, where nothing else marks a row as a total.
-_TELLING, _TELLING_OF_TWO_ROWS, _WITHOUT_LABELS = 6, 8, 4
+_TELLING, _TELLING_OF_TWO_ROWS, _WITHOUT_LABELS, _TELLING_OF_A_LABEL = 6, 8, 4, 10
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,14 @@ class Blocks:
             found[asked] |= several & _equal(self.values[asked], others)
         return found
 
+    def lengths(self) -> Iterator[tuple[Ints, Ints]]:
+        """Downwards and then upwards: the order, and how many rows before it each row adds up."""
+        every = np.ones_like(self.data)
+        for order, rows, first in self._runs(every, every, shortest=1):
+            length = np.zeros_like(order)
+            length[rows] = rows - first
+            yield order, length
+
     def _runs(
         self, asked: Bools, starts: Bools, shortest: int
     ) -> Iterator[tuple[Ints, Ints, Ints]]:
@@ -89,14 +97,15 @@ class Blocks:
 
 
 def unmarked_totals(
-    values: Floats, other: Floats, groups: Sequence[Ints], eligible: Bools
+    values: Floats, other: Floats, groups: Sequence[Ints], eligible: Bools, stated: Floats
 ) -> Bools:
-    """Rows that look like any other, but between them add up all the rest.
+    """Rows that look like any other, but add up the rest too well for chance.
 
     `other` holds numbers that need not add up, such as a dose, and `groups` the rows' labels.
+    `stated` holds the rows that are called totals but are not the sum of these.
     """
     values = np.nan_to_num(values)
-    for totals in _candidates(values, groups):
+    for totals in _candidates(values, groups, is_doubled=times_over(stated, values) == 2):
         if not eligible[totals].all():
             continue
         rest = values[~totals]
@@ -109,13 +118,32 @@ def unmarked_totals(
     return np.zeros(len(values), dtype=np.bool_)
 
 
-def _candidates(values: Floats, groups: Sequence[Ints]) -> Iterator[Bools]:
+def times_over(stated: Floats, values: Floats) -> int:
+    """How many times the rows add up to a stated total, as they do with subtotals among them."""
+    whole = np.nansum(values, axis=0)
+    large = stated[np.nan_to_num(stated).max(axis=1) >= 10]
+    return next((times for times in (2, 3, 4, 5) if _equal(large * times, whole).any()), 1)
+
+
+def has_mean(means: Floats, values: Floats) -> bool:
+    """Whether one of the `means`, which may be rounded, is that of all the rows."""
+    if not len(values) or not len(means):
+        return False
+    near = np.abs(means - np.nan_to_num(values).mean(axis=0)) <= 0.5
+    return bool(((near | np.isnan(means)).all(axis=1) & near.any(axis=1)).any())
+
+
+def _candidates(values: Floats, groups: Sequence[Ints], is_doubled: bool) -> Iterator[Bools]:
     if len(values) < 3:
         return
-    rows, half = np.arange(len(values)), values.sum(axis=0) / 2
-    for order in (rows, rows[::-1]):
-        if (ends := _tiling(values[order])) is not None:
-            yield np.isin(rows, order[ends])
+    half = values.sum(axis=0) / 2
+    adds_several = np.zeros(len(values), dtype=np.bool_)
+    adds_any = adds_several.copy()
+    for order, length in Blocks(values, ~adds_several).lengths():
+        adds_several[order] |= length > 1
+        adds_any[order] |= length > 0
+        if ends := _tiling(values[order], length, is_doubled):
+            yield np.isin(np.arange(len(values)), order[ends])
     if (whole := _equal(values, half)).sum() == 1:
         yield whole
     # One label, such as a county's beside its towns', may hold half of everything.
@@ -125,24 +153,40 @@ def _candidates(values: Floats, groups: Sequence[Ints]) -> Iterator[Bools]:
             own = group == label
             if 2 * own.sum() <= (~own).sum() and len(np.unique(group)) > 2:
                 yield own
+    # Or it may add up the rows beside it wherever it stands, as a city's does its zones'.
+    for group in groups:
+        several = sum_by(group, adds_several, 0)
+        always = np.flatnonzero((several > 1) & (sum_by(group, ~adds_any, 0) == 0))
+        for label in always[np.argsort(-several[always])[:3]]:
+            own = group == label
+            if _surprise(values, own & adds_several) >= _TELLING_OF_A_LABEL + np.log2(len(several)):
+                yield own
 
 
-def _tiling(values: Floats) -> list[int] | None:
+def _surprise(values: Floats, totals: Bools) -> float:
+    """In bits. A running sum hits a given number about once in a row's mean value."""
+    return sum(
+        float(np.log2(np.unique(column[totals]).clip(1, max(2 * column.mean(), 1))).sum())
+        for column in values.T
+    )
+
+
+def _tiling(values: Floats, length: Ints, is_doubled: bool) -> list[int]:
     """The subtotals, if every few rows have one, and a grand total after them if there is one."""
-    largest = values.max(axis=0)
-    ends: list[int] = []
-    running, count = np.zeros_like(largest), 0
-    for row, numbers in enumerate(values):
-        if count > 1 and numbers.any() and (np.abs(numbers - running) < _TOLERANCE).all():
+    last = len(values) - 1
+    for grand in ([], [last]):
+        ends, row = [], last - len(grand)
+        while row > 0 and length[row]:
             ends.append(row)
-            running, count = np.zeros_like(largest), 0
+            row -= int(length[row]) + 1
+        if row >= 0 or (grand and not _equal(values[grand], values[ends].sum(axis=0))[0]):
             continue
-        running, count = running + numbers, count + 1
-        if (running > largest).any():
-            return None
-    if count == 1 and len(ends) > 1 and _equal(running[None], values[ends].sum(axis=0))[0]:
-        return [*ends, len(values) - 1]
-    return ends if count == 0 else None
+        # The subtotal of one row is its twin, and honest rows often have twins.
+        several = int((length[ends] > 1).sum())
+        varied = several > 1 and 2 * len(np.unique(values[ends], axis=0)) > len(ends)
+        if len(ends) > len(grand) and (several == len(ends) or varied or is_doubled):
+            return ends + grand
+    return []
 
 
 def _is_plausible(column: Floats, totals: Bools) -> bool:

@@ -11,8 +11,11 @@ from coarsefit.arrays import Bools, Ints
 from coarsefit.tables.cells import factorise
 from coarsefit.tables.scans.body import Body
 
+_MEANS = "averages?|avg|mean"
+_STATISTICS = r"min(imum)?|max(imum)?|median|std?\.? ?dev|standard (deviation|error)"
+_INITIALS = r"sd|std|sem?|cv|n|count|range"  # SE is a zone too, and SD a state.
 TOTAL_WORDS = (
-    "averages?|avg|mean|cumulative|ytd|"  # Such a row sums up others too, if not as their sum.
+    f"{_MEANS}|cumulative|ytd|"  # Such a row sums up others too, if not as their sum.
     "(sub|sous|grand)?(totals?|totale[sn]?|totaal|totaux|totalt)|sums?|(zwischen|gesamt)?summe|"
     "suma|soma|somme|summa|(ins)?gesamt|razem|celkem|toplam|yhteens\u00e4|"
     "\u0438\u0442\u043e\u0433\u043e|\u0432\u0441\u0435\u0433\u043e|"
@@ -72,3 +75,21 @@ def read_labels(body: Body, header: Sequence[str]) -> TotalLabels:
         agrees[rows] |= own
         label[rows[is_strong]] = factorise(subjects)[1][is_strong] + 1
     return TotalLabels(strong, agrees, named, np.where(agrees, 0, label))
+
+
+def summary_rows(body: Body, named: Bools) -> tuple[Bools, Bools]:
+    """The rows labelled as means, and those of other statistics that stand beside a summary."""
+
+    def labelled(words: str) -> Bools:
+        has = pl.all().str.contains(rf"(?i)^({words})[.:]?$")
+        return body.cells.select(pl.any_horizontal(has)).to_series().to_numpy()
+
+    mean, statistic = labelled(_MEANS) & named, labelled(_STATISTICS)
+    if not (mean | statistic).any():
+        return mean, statistic
+    summary = named | statistic
+    statistic = statistic & (np.r_[False, summary[:-1]] | np.r_[summary[1:], False])
+    any_kind = labelled(f"{_STATISTICS}|{_INITIALS}")
+    for _ in range(4):
+        statistic |= any_kind & np.r_[False, (mean | statistic)[:-1]]
+    return mean, statistic

@@ -14,7 +14,7 @@ from coarsefit.tables.cells import factorise
 from coarsefit.tables.scans import sums
 from coarsefit.tables.scans.body import BLANK, DIGITS, Body
 from coarsefit.tables.scans.scan import Field
-from coarsefit.tables.scans.total_labels import TotalLabels, read_labels
+from coarsefit.tables.scans.total_labels import TotalLabels, read_labels, summary_rows
 
 _LEVELS = 4  # Of totals within totals.
 _LABEL_COLUMNS = 20
@@ -24,6 +24,8 @@ _BATCHES = ("positives", "freq")  # With these, a row stands for several pools.
 class Totals(NamedTuple):
     certain: Bools
     suspected: Bools
+    # How many times the other rows add up to a stated total. Above 1, they hide subtotals.
+    times_over: int = 1
 
 
 def find_totals(body: Body, header: Sequence[str], fields: Sequence[Field]) -> Totals:
@@ -36,9 +38,11 @@ def find_totals(body: Body, header: Sequence[str], fields: Sequence[Field]) -> T
     stands_out = odd.any(axis=1)
     has_content = (body.looks[:, measured] != BLANK).any(axis=1)
     called_total = has_content & (labels.named | (labels.agrees & stands_out))
+    mean, statistic = summary_rows(body, labels.named)
+    statistic = statistic & has_content
     summed, other = _measures(body, fields)
     if not summed.size:
-        return Totals(none, called_total)
+        return Totals(none, called_total | statistic)
     possible = labels.named | _may_be_total(body, fields)
     marked = (labels.strong | labels.agrees | stands_out) & possible
     groups = _label_columns(body, measured)
@@ -49,12 +53,15 @@ def find_totals(body: Body, header: Sequence[str], fields: Sequence[Field]) -> T
     certain = found & (labels.named | (labels.agrees & stands_out & is_batch))
     if not (certain & ~single).any():
         certain = none
-    suspected = (found | called_total | stale) & ~certain
+    suspected = (found | called_total | stale | (statistic & ~confirmed)) & ~certain
     rest = ~certain & ~suspected & ~np.isnan(summed).all(axis=1)
+    if sums.has_mean(summed[mean], summed[rest]):
+        return Totals(certain, suspected)
+    stated = summed[labels.named & ~found & ~mean]
     eligible = (possible & ~confirmed)[rest]
     labelled = [group[rest] for group in groups]
-    suspected[rest] |= sums.unmarked_totals(summed[rest], other[rest], labelled, eligible)
-    return Totals(certain, suspected)
+    suspected[rest] |= sums.unmarked_totals(summed[rest], other[rest], labelled, eligible, stated)
+    return Totals(certain, suspected, sums.times_over(stated, summed[rest & ~suspected]))
 
 
 def _may_be_total(body: Body, fields: Sequence[Field]) -> Bools:

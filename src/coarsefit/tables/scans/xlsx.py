@@ -1,5 +1,6 @@
 """What a workbook's XML holds that the reader of its cells would lose or fail on."""
 
+import html
 import io
 import posixpath
 import re
@@ -19,6 +20,16 @@ _FORMULA = re.compile(
     rb"<(\w+:|)c( [^>]*)?>\s*<\1f\b[^>]*?(?:/>|>[^<]*</\1f>)\s*"
     rb"(?:<\1v\s*/>|<\1v>([^<]*)</\1v>)?\s*</\1c>"
 )
+# Raised digits that follow a digit: all up to them, and the digits themselves.
+_RAISED = re.compile(
+    rb"(\d</(?:\w+:)?t>\s*</(?:\w+:)?r>\s*<(?:\w+:)?r>\s*<(?:\w+:)?rPr>(?:\s*<[^<>]*/>){0,20}?"
+    rb'\s*<(?:\w+:)?vertAlign val="superscript" ?/>(?:\s*<[^<>]*/>){0,20}\s*</(?:\w+:)?rPr>\s*'
+    rb"<(?:\w+:)?t(?: [^<>]*)?>)([^<]*)"
+)
+_SUPERSCRIPTS = str.maketrans(
+    "0123456789-\u2212", "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b\u207b"
+)
+_STRINGS = "xl/sharedStrings.xml"
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 
 
@@ -52,8 +63,11 @@ def prepare(content: bytes) -> Workbook:
             _require_compact(sheet)
             spans = (Span(_place(c), int(a), int(b)) for c, a, b in _MERGED.findall(sheet))
             merged[title] = [span for span in spans if span.bottom > span.top]
-            if (mended := _as_text(sheet, uncalculated)) != sheet:
+            if (mended := _with_powers(_as_text(sheet, uncalculated))) != sheet:
                 changed[entry] = mended
+        strings = archive.read(_STRINGS) if _STRINGS in archive.NameToInfo else b""
+        if (mended := _with_powers(strings)) != strings:
+            changed[_STRINGS] = mended
         if changed:
             content = _repacked(archive, changed)
     day_zero = date(1904, 1, 1) if _is_set(book, "workbookPr", "date1904") else None
@@ -99,6 +113,18 @@ def _as_text(sheet: bytes, uncalculated: bool) -> bytes:
         )
 
     return _FORMULA.sub(mended, sheet)
+
+
+def _with_powers(xml: bytes) -> bytes:
+    """Without its formatting, 10 with a raised 3 would be read as 103."""
+    if b'"superscript"' not in xml:
+        return xml
+
+    def raised(found: re.Match[bytes]) -> bytes:
+        text = html.unescape(found[2].decode(errors="replace")).translate(_SUPERSCRIPTS)
+        return found[1] + html.escape(text).encode()
+
+    return _RAISED.sub(raised, xml)
 
 
 def _repacked(archive: zipfile.ZipFile, changed: dict[str, bytes]) -> bytes:
