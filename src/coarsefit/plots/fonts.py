@@ -19,7 +19,12 @@ def use_fonts_for_labels(figure: Figure) -> None:
     missing = _lacking(font_manager.findfont(font_manager.FontProperties()), wanted)
     families = []
     for path, family in _installed() if missing else ():
-        still = _lacking(path, missing)
+        if _lacking(path, missing) == missing:
+            continue
+        # Of two versions of one family, matplotlib may draw with the other.
+        still = _lacking(
+            font_manager.findfont(font_manager.FontProperties(family=[family])), missing
+        )
         if still != missing:
             families.append(family)
         missing = still
