@@ -276,6 +276,15 @@ def test_a_roster_follows_the_filters_and_needs_the_places():
         cf.vector_index(pools, roster=roster.drop("zone"), **options)
 
 
+def test_several_sites_never_share_the_nights_of_one():
+    with refused("2 different values of 'trap'. Add --trap trap"):
+        cf.vector_index(POOLS, nights=2, trap="week", **INDEX)
+    found = cf.vector_index(
+        POOLS.with_columns(total_nights=3), nights="total_nights", trap="week", **INDEX
+    )
+    assert (found[0].nights, found[0].caught) == (3, 35)
+
+
 def test_a_roster_cannot_add_the_nights_of_traps_whose_catches_are_left_out():
     pools = POOLS.with_columns(kind=pl.Series(list("LLGGL")))
     options = {"nights": 1, "trap": "trap", "catches_where": "kind=L", **INDEX}

@@ -66,14 +66,13 @@ def test_the_vector_index_confirms_its_catch_and_effort(values, words):
     assert words in review(sent("vector_index", POOLS, values))["understood"]
 
 
-@pytest.mark.parametrize(("heading", "offered"), [("DATE", ["DATE"]), ("When", [])])
+@pytest.mark.parametrize(("heading", "offered"), [("DATE", ["Site", "DATE"]), ("When", ["Site"])])
 def test_a_button_names_only_a_column_that_the_table_has(heading, offered):
     values = {"nights": "Nights", "species": "Spp", "size": "# Mosquitoes", "report": "Result"}
     asked = sent("vector_index", POOLS.replace("Date", heading), values)
     for reply in (review(asked), run("results", asked)):
         buttons = answers(reply)
         assert [b.values["trap.0"] for b in buttons.values() if "trap.0" in b.values] == offered
-        assert buttons["Go to “Collection”"].focus == "trap"
 
 
 @pytest.mark.parametrize("species", ["Spp", "Species"])

@@ -113,14 +113,17 @@ class CatchColumns:
             for column, name in enumerate(table.scan.columns)
             if self.doubts_total and _PLACE.search(name)
         ]
-        # A collection that spans more dates than it has nights lacks a --trap.
-        named = [table.scan.columns[f.column] for f in self.traps.values() if not f.part]
-        may_span = self.traps and self.nights is not None and not any(map(DAY_NAME.search, named))
-        self.days = [
-            Field(column, "where")
-            for column, name in enumerate(table.scan.columns)
-            if may_span and DAY_NAME.search(name)
-        ][:1]
+        # A collection that spans several sites, or more dates than it has nights, lacks a --trap.
+        self.days = self._unnamed(table, DAY_NAME)
+        self.sites = [] if "total" in str(effort.nights).lower() else self._unnamed(table, _PLACE)
+
+    def _unnamed(self, table: OpenTable, kind: re.Pattern[str]) -> list[Field]:
+        """The first column of a kind that no --trap names."""
+        columns = table.scan.columns
+        named = [columns[field.column] for field in self.traps.values() if not field.part]
+        if not self.traps or self.nights is None or any(map(kind.search, named)):
+            return []
+        return [Field(i, "where") for i, name in enumerate(columns) if kind.search(name)][:1]
 
     def _is_left_to_roster(self, table: OpenTable) -> bool:
         effort = self.effort
@@ -144,6 +147,7 @@ class CatchColumns:
             *tested,
             *self.places,
             *self.days,
+            *self.sites,
         ]
 
     def read(self, rows: Rows, count: Callable[[Rows], Floats], are_pools: bool) -> Catches:
@@ -165,11 +169,13 @@ class CatchColumns:
 
         repeats = are_pools or sum_by(pair[own], rows.count[own], pairs.count).max(initial=0) > 1
         if repeats and self.nights is not None and not self.traps:
+            names = [n for n in rows.scan.columns if _PLACE.search(n) or DAY_NAME.search(n)]
+            likely = " and ".join(f"`--trap {name.strip()}`" for name in names[:3])
             raise InputError(
                 "Several rows may share one trap's nights, so they cannot simply be added up. "
-                "Name each column that tells one collection from another, such as those of the "
-                "trap and the date, with --trap. Or, if the number is each group's total, give it "
-                "as --total-nights.",
+                "Name the columns that tell one collection from another with "
+                f"{likely or '--trap'}. Or, if the number is each group's total, give it as "
+                "--total-nights.",
                 option="trap",
             )
         if self.doubts_total:
@@ -177,7 +183,9 @@ class CatchColumns:
 
         nights = _agreed(rows, self.nights, "nights", collection, collections.count)
         for field in self.days:
-            _require_few_days(rows, field, collection, nights)
+            _require_few(rows, field, collection, nights, "date")
+        for field in self.sites:
+            _require_few(rows, field, collection, np.ones_like(nights), "site")
 
         home = np.zeros(collections.count, dtype=np.int64)
         home[collection[rows.live]] = group[rows.live]
@@ -235,18 +243,22 @@ class CatchColumns:
             )
 
 
-def _require_few_days(rows: Rows, field: Field, collection: Ints, nights: Floats) -> None:
-    dated = rows.live & ~rows.blank(field)
+def _require_few(rows: Rows, field: Field, collection: Ints, most: Floats, noun: str) -> None:
+    """Refuse a collection with more dates, or sites, than the `most` that its nights can cover."""
+    filled = rows.live & ~rows.blank(field)
     texts = rows.texts(field)
-    day = factorise(texts.distinct.str.replace(CLOCK, ""))[1][texts.index]
-    pairs = np.unique(np.c_[collection[dated], day[dated]], axis=0)
-    days = np.bincount(pairs[:, 0], minlength=len(nights))
-    for worst in np.flatnonzero(days > np.maximum(nights, 1))[:1]:
+    label = factorise(texts.distinct.str.replace(CLOCK, "").str.to_lowercase())[1][texts.index]
+    pairs = np.unique(np.c_[collection[filled], label[filled]], axis=0)
+    found = np.bincount(pairs[:, 0], minlength=len(most))
+    for worst in np.flatnonzero(found > np.maximum(most, 1))[:1]:
         name = rows.name(field)
+        limit = f", but its trap-nights are only {most[worst]:g}" if noun == "date" else ""
+        other = " If a column holds the nights of them all, put the word total in its name."
         raise InputError(
-            f"One collection has {days[worst]:,} different values of {quoted(name)}, but its "
-            f"trap-nights are only {nights[worst]:g}. Add `--trap {name}`, so that each date "
-            "counts as a collection with nights of its own.",
+            f"One collection has {found[worst]:,} different values of {quoted(name)}{limit}. Add "
+            f"`--trap {name}`, so that each {noun} counts as a collection with nights of its own."
+            + other
+            * (noun == "site"),
             option="trap",
             column=name,
         )
