@@ -418,3 +418,38 @@ def test_a_comparison_shows_a_saturated_group_by_its_limit():
     found = cf.compare(survey([3, 10], g=["a", "b"]), between="g", per=1000, **BATCHES)
     assert f"at least {found.pairs[0].difference.low:.1f}" in str(found)
     assert "too high to tell" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("positives", "measure"),
+    [([10] + [0] * 29, {}), ([10] * 10 + [9, 9] + [0] * 28, {"amount": "size"})],
+)
+def test_a_mean_that_rests_on_saturated_sites_is_shown_as_a_lower_limit(positives, measure):
+    found = cf.fit(survey(positives), cluster="site", **measure, **BATCHES)
+    assert found.notes == ("saturated-clusters",)
+    assert found.low == close(cf.fit(survey(positives), **measure, **BATCHES).low)
+    assert str(found).count("at least") == 2
+    bound = cf.fit(survey(positives), cluster="site", side="upper", **measure, **BATCHES)
+    assert "at least" not in str(bound)
+
+
+def test_a_small_site_that_is_all_positive_by_chance_is_no_saturation():
+    sites = survey([2, 1, 0, 0, 1, 0, 0, 0, 1, 0, 2, 0] * 3, pools=2)
+    assert cf.fit(sites, cluster="site", **BATCHES).notes == ()
+
+
+@pytest.mark.parametrize("random", [None, "site"])
+def test_a_term_is_tested_alike_with_and_without_an_intercept(random):
+    sites = survey([1, 4, 0, 2, 5, 1] * 2 + [3, 6, 2], g=["a"] * 6 + ["b"] * 6 + ["c"] * 3)
+    usual, without = (
+        cf.regress(sites, formula=formula, random=random, **BATCHES).tests[0]
+        for formula in ("~ g", "~ 0 + g")
+    )
+    assert without.df == 2
+    assert (without.statistic, without.p_value) == close((usual.statistic, usual.p_value), 1e-4)
+
+
+def test_an_upper_bound_has_no_lower_limit_to_show():
+    shown = str(cf.fit(positives=5, pools=5, size=10, side="upper"))
+    assert "at least" not in shown
+    assert "The rate is too high to tell" in shown

@@ -12,7 +12,12 @@ from coarsefit.inference.methods import Method
 from coarsefit.inference.misfit import fit_warnings
 from coarsefit.inference.regression.levels import LevelFit
 from coarsefit.inference.regression.model import FEW_CLUSTERS, Model
-from coarsefit.inference.regression.one_rate import RateFit, fit_rate, summarise
+from coarsefit.inference.regression.one_rate import (
+    RateFit,
+    fit_rate,
+    rests_on_saturation,
+    summarise,
+)
 from coarsefit.jobs.common import settings_of
 from coarsefit.jobs.rates import Rates, rate_columns
 from coarsefit.jobs.survey import Level, Sample, Survey
@@ -51,8 +56,12 @@ def fit_survey(fine: Recorded, survey: Survey, method: Method, per: float) -> Ra
                 "Where the likelihood-ratio bound was tighter than the exact one for a known "
                 "accuracy and no clusters, the exact one is given."
             )
-    rates = np.array([values["rate"], values["low"], values["high"]]) * per
     flags = survey_notes(data.cells, survey, samples, models)
+    if (saturated := flags["saturated-clusters"]).any() and method.named_interval is None:
+        # Pooling the clusters can only understate their mean, whatever the form of their spread.
+        pooled_low = estimate(data.cells, method).low
+        values["low"] = np.where(saturated, np.minimum(values["low"], pooled_low), values["low"])
+    rates = np.array([values["rate"], values["low"], values["high"]]) * per
     if data.cells.hidden is POISSON and not survey.columns:
         flags["rare-outcome"] = judge_patterns(data.cells).improbable
     columns = rate_columns(data, rates, values["loglik"], status, flags)
@@ -86,6 +95,12 @@ def survey_notes(
         "few-clusters": (clusters > 1) & (clusters < FEW_CLUSTERS),
         "spread-unknown": (clusters > 1) & [bool(m and m.spread_unknown) for m in models],
         "spread-at-limit": np.array([bool(m and m.spread_at_limit) for m in models]),
+        "saturated-clusters": np.array(
+            [
+                bool(model and rests_on_saturation(model, sample.cells))
+                for model, sample in zip(models, samples, strict=True)
+            ]
+        ),
     }
 
 

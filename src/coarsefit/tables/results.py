@@ -72,7 +72,11 @@ class ResultTable:
     def at_top(self) -> Bools:
         """The estimates at the top of the range, of which only the lower limit tells anything."""
         at_limit = np.array([status == "at-limit" for status in self.columns["status"]], np.bool_)
-        return np.asarray(at_limit & (self.columns[self.estimate] == self.columns["high"]))
+        at_top = at_limit & (self.columns[self.estimate] == self.columns["high"])
+        if "cluster" in self.settings:
+            saturated = ["saturated-clusters" in notes for notes in self.columns["notes"]]
+            at_top |= (self.columns["low"] > 0) & saturated
+        return np.asarray(at_top)
 
     def take(self, rows: Ints) -> "ResultTable":
         columns = {

@@ -139,9 +139,12 @@ def _value(table: ResultTable, row: int) -> str:
         for name in (table.estimate, "low", "high")
     )
     is_saturated = "all-positive-species" in table.columns["notes"][row]
-    cause = f"every {table.nouns.pool} of a species was positive"
+    every = "every" if table.settings.get("sensitivity", 1) == 1 else "nearly every"
+    cause = f"{every} {table.nouns.pool} of a species was positive"
     if table.at_top()[row]:
-        return f"at least {scaled(table, numbers.figure(low, 3))}" + f" ({cause})" * is_saturated
+        return (
+            numbers.at_least(scaled(table, numbers.figure(low, 3))) + f" ({cause})" * is_saturated
+        )
     shown, limits = numbers.estimate(value, low, high, digits=3)
     lower, _, upper = limits.partition(" to ")
     if upper and is_saturated:

@@ -60,6 +60,11 @@ def view(table: ResultTable) -> View:
     )
     title = f"{subject} compared between {column_name(between)}{quantities.by_groups(table)}"
     legend = notes.legend([*words, *pair_words])
+    if "at-limit" in legend:
+        legend["at-limit"] = (
+            f"A group's results were as high as this test can show, so its {quantity} has only a "
+            "lower limit, which fit gives. Dilute further, or test smaller pools."
+        )
     return View(title, blocks, legend, _answer(table), [notes.reading(table)])
 
 
@@ -69,7 +74,7 @@ def _at_top(pair: Mapping[str, Any], key: str, settings: Mapping[str, Any]) -> b
 
 def _rate_column(pairs: Records, name: str, key: str, settings: Mapping[str, Any]) -> Column:
     cells = [
-        "too high to tell" if _at_top(pair, key, settings) else numbers.figure(pair[key])
+        numbers.TOO_HIGH if _at_top(pair, key, settings) else numbers.figure(pair[key])
         for pair in pairs
     ]
     return Column(name, cells)
@@ -118,7 +123,7 @@ def _answer(table: ResultTable) -> str:
 def _pair_in_words(pair: Mapping[str, Any], table: ResultTable) -> str:
     settings = table.settings
     first, second = (
-        "too high to tell"
+        numbers.TOO_HIGH
         if _at_top(pair, key, settings)
         else quantities.scaled(table, numbers.figure(pair[key], 3))
         for key in ("rate", "baseline_rate")

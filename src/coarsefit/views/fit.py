@@ -70,14 +70,16 @@ def estimate_columns(
         value, low, high = (record[prefix + field] for field in (key, "low", "high"))
         shown, limits = numbers.estimate(value, low, high)
         if key == "rate" and _at_top(record, prefix):
-            shown = f"at least {limits.partition(' to ')[0]}"
+            shown = numbers.at_least(limits.partition(" to ")[0])
         estimates.append(shown)
         intervals.append(limits)
     return [Column(name, estimates), Column(interval, intervals)]
 
 
 def _at_top(record: Mapping[str, Any], prefix: str = "") -> bool:
-    rate, high = (record[prefix + field] for field in ("rate", "high"))
+    rate, low, high = (record[prefix + field] for field in ("rate", "low", "high"))
+    if low and "saturated-clusters" in record.get("notes", ()):
+        return True
     return record.get(prefix + "status") == "at-limit" and rate is not None and rate == high
 
 

@@ -12,7 +12,7 @@ from coarsefit.options import several
 from coarsefit.tables.commands import pair_texts
 from coarsefit.tables.recipe_text import as_key, without_repeats
 from coarsefit.tables.results import ResultTable
-from coarsefit.views.numbers import figure, short
+from coarsefit.views.numbers import at_least, figure, short
 from coarsefit.views.quantities import has_amounts, quantity, scale
 from coarsefit.views.view import Column
 
@@ -114,6 +114,10 @@ MEANINGS: Mapping[str, str] = {
         "Clusters differ more than this form of the spread can describe, so the estimate is "
         "unreliable."
     ),
+    "saturated-clusters": (
+        "Some clusters were too high to measure, and the mean depends on how high they are. Rely "
+        "on the lower limit, and test smaller pools or dilute further there."
+    ),
     "no-robust-error": (
         "This rests on one cluster, or on clusters with identical results, so it has no "
         "cluster-robust error. Use --random."
@@ -140,8 +144,8 @@ MEANINGS: Mapping[str, str] = {
     "no-baseline": "The baseline has no tested pool here, so there are no contrasts.",
     "untested-species": "A species was caught but none of it was tested, so the index is unknown.",
     "all-positive-species": (
-        "Every pool of a species was positive, so its rate may be far above the estimate. The "
-        "upper limit counts all of its catch as infected."
+        "Every pool of a species was positive, or as many as the test can find, so its rate may "
+        "be far above the estimate. The upper limit counts all of its catch as infected."
     ),
     "catch-taken-as-known": (
         "There is one collection, or only totals, so the limits cannot include the variation of "
@@ -262,7 +266,7 @@ def _events(table: ResultTable) -> dict[str, str]:
             least = " ".join(filter(None, [figure(table.columns["low"][0], 3), scale(table)]))
         advice = "dilute further" if has_amounts(table) else f"test smaller {nouns.pools}"
         events["at-limit"] = (
-            f"Every {nouns.pool} was positive, so the {subject} is at least {least}; {advice}."
+            f"Every {nouns.pool} was positive, so the {subject} is {at_least(least)}; {advice}."
         )
     return events
 

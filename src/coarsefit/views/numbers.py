@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 NONE = "-"
+TOO_HIGH = "too high to tell"
 
 
 def figure(value: float | None, digits: int = 4, decimals: int = 0) -> str:
@@ -99,3 +100,8 @@ def rate_name(settings: Mapping[str, Any], name: str = "rate") -> str:
 
 def _order(value: float) -> int:
     return math.floor(math.log10(abs(value)) + 1e-9)
+
+
+def at_least(lower_limit: str) -> str:
+    """What stands for an estimate at the top of its range. An upper bound has no lower limit."""
+    return TOO_HIGH if lower_limit.partition(" ")[0] == "0" else f"at least {lower_limit}"

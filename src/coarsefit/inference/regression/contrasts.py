@@ -131,7 +131,8 @@ class Effects:
         """
         model, basis = self.model, self.model.basis
         seen = kept - basis.blind @ (basis.blind.T @ kept)  # Less the parts that move no row.
-        dropped = complement((np.linalg.pinv(basis.expand * basis.scale[:, None]) @ seen).T).T
+        spanned = (np.linalg.pinv(basis.expand * basis.scale[:, None]) @ seen).T
+        dropped = complement(np.r_[spanned, self._constant]).T
         df, vectors = len(dropped), model.likelihood.padded(dropped)
         if not df or not model.optimum.converged:
             return np.nan, df, np.nan
@@ -150,6 +151,15 @@ class Effects:
         statistic = surface.statistic_at(vectors, directions)
         calibration = Calibration() if self.interval == "wald" else model.calibration(vectors)
         return statistic, df, calibration.p_value(statistic, df)
+
+    @cached_property
+    def _constant(self) -> Floats:
+        """The direction that moves all rows alike, in a row, if the matrix has one.
+
+        It is never dropped, so that `0 + g` tests whether the labels' rates are equal, as `g` does.
+        """
+        mean: Floats = self.model.rows.matrix.mean(axis=0, keepdims=True)
+        return mean if abs((mean**2).sum() - 1) < 1e-9 else mean[:0]
 
     @property
     def _surface(self) -> Surface:

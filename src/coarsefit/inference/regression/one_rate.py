@@ -6,6 +6,7 @@ import numpy as np
 
 from coarsefit.arrays import Floats, Ints
 from coarsefit.inference.confidence import Confidence
+from coarsefit.inference.fitting import AT_LIMIT, point_estimates
 from coarsefit.inference.links import choose_link
 from coarsefit.inference.mixing import Clustering
 from coarsefit.inference.profile import Profile, linear
@@ -18,6 +19,8 @@ from coarsefit.model import likelihood
 from coarsefit.model.cells import Cells
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.members import Retested, tests_of, validations_of
+
+_SATURATING = 7.0  # The expected positives in a pool at which 1 in 1,000 is negative.
 
 
 class RateFit(NamedTuple):
@@ -69,6 +72,26 @@ def summarise(model: Model, cells: Cells, confidence: Confidence) -> RateFit:
 def rate_of(model: Model) -> float:
     predictor = _boundary(model) * np.inf if _boundary(model) else model.optimum.x[0]
     return float(model.rows.link.rate(np.array(predictor)))
+
+
+def rests_on_saturation(model: Model, cells: Cells) -> bool:
+    """Whether the mean comes from clusters whose rates are too high for their pools to measure.
+
+    It is then the form's tail that sets the mean, and not the data.
+    """
+    if not model.random or not model.optimum.converged or _boundary(model):
+        return False
+    saturated = (point_estimates(cells).status == AT_LIMIT)[cells.group]
+    if not saturated.any():
+        return False
+    icc = float(Levels(model, Confidence()).correlations(model.optimum.x)[-1])
+    # The intensity where a typical positive comes from, which is E[rate^2] / E[rate].
+    with np.errstate(divide="ignore"):
+        if cells.hidden is BINOMIAL:
+            intensity = -np.log1p(-rate_of(model)) - np.log1p(-icc)
+        else:
+            intensity = rate_of(model) + np.divide(icc, 1 - icc)
+    return bool(intensity * cells.size[saturated].min() > _SATURATING)
 
 
 def _boundary(model: Model) -> float:
