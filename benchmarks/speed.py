@@ -135,7 +135,9 @@ def private_memory(line):
     peak = 0
     with (
         tempfile.TemporaryFile() as output,
-        subprocess.Popen(line, env=TWO_THREADS, stdout=output) as process,
+        subprocess.Popen(
+            line, env=TWO_THREADS, stdout=output, stderr=subprocess.DEVNULL
+        ) as process,
     ):
         while process.poll() is None:
             status = (
