@@ -166,6 +166,33 @@ def test_three_nested_betas_against_gauss_jacobi():
     )
 
 
+def test_nested_betas_allow_for_the_variance_that_the_villages_show():
+    generator = np.random.default_rng(3)
+    odds = -1.5 + 0.6 * generator.normal(size=(12, 1)) + 0.6 * generator.normal(size=(12, 6))
+    positives = generator.binomial(40, special.expit(odds))
+    frame = survey(positives.ravel(), 40, 1, village=np.repeat(range(12), 6))
+    fit = cf.fit(frame, cluster=LEVELS, **BATCHES)
+
+    def villages(x):
+        mean, outer, inner = special.expit(x)
+        nodes, weight = special.roots_jacobi(
+            80, (1 - mean) * (1 / outer - 1) - 1, mean * (1 / outer - 1) - 1
+        )
+        sites = beta_binomial(positives[..., None], 40, (nodes + 1) / 2, inner)
+        return special.logsumexp(sites.sum(axis=1), b=weight / weight.sum(), axis=1)
+
+    def slopes(function, x):
+        return np.array([(function(x + h) - function(x - h)) / 2e-3 for h in 1e-3 * np.eye(3)])
+
+    outer, both = (level.icc for level in fit.levels)
+    top = special.logit([fit.rate, outer, 1 - (1 - both) / (1 - outer)])
+    pull = np.linalg.inv(-slopes(lambda x: slopes(villages, x).sum(axis=1), top))[0]
+    ratio = ((pull @ slopes(villages, top)) ** 2).sum() / pull[0]
+    at_high = best(lambda *iccs: villages([special.logit(fit.high), *iccs]).sum(), top[1:])
+    assert ratio > 1.1
+    assert fit.loglik - at_high == close(ratio * student_drop(12, 11), 1e-3)
+
+
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_the_gradient_and_hessian_of_every_block(form):
     generator = np.random.default_rng(0)

@@ -48,6 +48,7 @@ class Calibration(NamedTuple):
 
     clusters: float = np.inf
     freedom: float = np.inf
+    inflation: float = 1.0  # How many times the model understates the estimate's variance.
 
     def quantile(self, confidence: Confidence) -> float:
         return -float(stdtrit(self.freedom, confidence.tail))
@@ -57,12 +58,13 @@ class Calibration(NamedTuple):
             return confidence.z**2 / 2
         if not self.freedom > 0:
             return np.nan
-        return self.clusters / 2 * float(np.log1p(self.quantile(confidence) ** 2 / self.freedom))
+        ratio = self.quantile(confidence) ** 2 / self.freedom
+        return self.inflation * self.clusters / 2 * float(np.log1p(ratio))
 
     def p_value(self, statistic: float, df: float = 1) -> float:
         if self.clusters == np.inf:
             return float(chdtrc(df, statistic))
-        ratio = np.expm1(min(statistic / self.clusters, 700)) * self.freedom / df
+        ratio = np.expm1(min(statistic / self.inflation / self.clusters, 700)) * self.freedom / df
         return float(fdtrc(df, self.freedom, ratio))
 
 

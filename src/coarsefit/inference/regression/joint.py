@@ -159,4 +159,5 @@ class JointRates:
             return Calibration(np.nan, np.nan)
         share = 1 / clusters / (1 / clusters).sum()
         freedom = 1 / (share**2 / (clusters - 1)).sum()
-        return Calibration(freedom * share @ (clusters / (clusters - 1)), freedom)
+        inflation = share @ [self.models[group].inflation for group in groups]
+        return Calibration(freedom * share @ (clusters / (clusters - 1)), freedom, inflation)

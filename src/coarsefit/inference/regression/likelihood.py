@@ -61,14 +61,27 @@ class Likelihood:
         natural, first, second = differentiate(self.spread.natural, x[inputs])
         if not self.spread.about_mean:  # The coefficient passes through, whatever its size.
             natural[0], first[0, 0], second[..., 0] = x[0], 1, 0
-        value, gradient, hessian = self.marginal.evaluate(
+        value, gradient, hessian = self.marginal.integrate(
             np.concatenate([natural[:1], x[1:known], natural[1:]])
-        )
+        ).point
         jacobian = np.eye(self.size, len(gradient))
         jacobian[np.ix_(inputs, outputs)] = first
         hessian = jacobian @ hessian @ jacobian.T
         hessian[np.ix_(inputs, inputs)] += second @ gradient[outputs]
         return Point(value, jacobian @ gradient, hessian)
+
+    def sandwich_ratio(self, x: Floats) -> float:
+        """The mean's variance as the outermost clusters' scores show it, over the model's.
+
+        It is for a model of one rate, and takes the test's accuracy as known.
+        """
+        assert self.spread is not None
+        assert self.marginal is not None
+        natural = self.spread.natural(np.r_[x[0], x[self.spreads]][None])[0]
+        point, scores = self.marginal.integrate(np.r_[natural[0], x[self.accuracies], natural[1:]])
+        own = np.delete(np.arange(self.size), self.accuracies)
+        pull = np.linalg.pinv(-point.hessian[np.ix_(own, own)], 1e-8, hermitian=True)[0]
+        return float(((scores[:, own] @ pull) ** 2).sum() / pull[0]) if pull[0] > 0 else 1.0
 
     def reach(self, step: Floats) -> float:
         reach = np.abs(self.rows.matrix @ step[self.coefficients]).max()

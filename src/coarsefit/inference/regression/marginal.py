@@ -38,6 +38,11 @@ class Kernel(NamedTuple):
     places: list[int]  # Of the parameters in which it has derivatives.
 
 
+class Integral(NamedTuple):
+    point: Point
+    scores: Floats  # A row for each outermost cluster: its part of the gradient.
+
+
 class _Window(NamedTuple):
     """The predictors, of a large cluster's typical row, outside which its likelihood is nil."""
 
@@ -81,7 +86,7 @@ class Marginal:
     def centre(self, x: Floats) -> float:
         return float(self.typical_row @ x[: len(self.typical_row)])
 
-    def evaluate(self, x: Floats) -> Point:
+    def integrate(self, x: Floats) -> Integral:
         first = self._pieces[0].rows.parameters
         centre = self.centre(x)
         levels = quadrature.choose_levels(self.form, centre, x[first:] ** 2, self.resolution)
@@ -94,7 +99,9 @@ class Marginal:
             # A form whose shape depends on the centre has the intercept as its one coefficient.
             kernels.append(Kernel(weights, [place, 0][: len(weights.first)]))
             shifts = level.shifts
-        return Point.total([piece.integrate(x, shifts, kernels) for piece in self._pieces])
+        parts = [piece.integrate(x, shifts, kernels) for piece in self._pieces]
+        scores = np.concatenate([part.scores for part in parts])
+        return Integral(Point.total([part.point for part in parts]), scores)
 
 
 class _Piece:
@@ -142,7 +149,7 @@ class _Piece:
         changing = (fall < 8) & (np.abs(slope) + np.abs(curvature) > 0.02)
         return np.abs(curvature * (fall < 1)).max(axis=1), _SCAN[changing.any(axis=0)]
 
-    def integrate(self, x: Floats, nodes: Floats, kernels: Sequence[Kernel]) -> Point:
+    def integrate(self, x: Floats, nodes: Floats, kernels: Sequence[Kernel]) -> Integral:
         """`nodes` are the innermost level's shifts."""
         used: Ints | slice = slice(None)
         if self._window:
@@ -169,17 +176,17 @@ class _Piece:
         scores[: self.rows.columns, :, used] = by_column.reshape(self.rows.columns, len(logs), -1)
         for place, slope in enumerate(accuracy.slope if accuracy else (), self.rows.columns):
             scores[place][:, used] = on_nodes(self.pools @ slope.T)
-        point, posterior = _integrate_out(logs, scores, kernels, self.parents)
+        whole, posterior = _integrate_out(logs, scores, kernels, self.parents)
         posterior = posterior[:, used] if carry is None else posterior[:, used] @ carry
         own = slice(self.rows.parameters)
         weight = (self.clusters_of_pools @ posterior).T
-        point.hessian[own, own] += self.rows.hessian(terms, accuracy, weight)
-        return point
+        whole.point.hessian[own, own] += self.rows.hessian(terms, accuracy, weight)
+        return whole
 
 
 def _integrate_out(
     logs: Floats, scores: Floats, kernels: Sequence[Kernel], parents: Sequence[Ints]
-) -> tuple[Point, Floats]:
+) -> tuple[Integral, Floats]:
     """The levels from the last of `kernels` outward, and that level's posterior weights.
 
     `logs` has the axes (clusters, nodes), and `scores` has the parameters before those. The
@@ -197,25 +204,25 @@ def _integrate_out(
     if parents:
         starts = np.flatnonzero(run_starts(parents[-1]))
         summed = np.add.reduceat(outer_logs, starts), np.add.reduceat(gradients, starts, 1)
-        point, outer_posterior = _integrate_out(*summed, kernels[:-1], parents[:-1])
+        whole, outer_posterior = _integrate_out(*summed, kernels[:-1], parents[:-1])
         outer_posterior = outer_posterior[parents[-1]]
     else:
         size = len(scores)
         point = Point(float(outer_logs.sum()), gradients.sum(axis=(1, 2)), np.zeros((size, size)))
-        outer_posterior = np.ones_like(integral)
-    if point.value == -np.inf or outer_posterior[integral < _BEYOND_THE_NODES].sum() > 1e-6:
+        whole, outer_posterior = Integral(point, gradients[..., 0].T), np.ones_like(integral)
+    if whole.point.value == -np.inf or outer_posterior[integral < _BEYOND_THE_NODES].sum() > 1e-6:
         return _impossible(len(scores)), np.zeros_like(logs)
 
     ratio = outer_posterior / integral * (outer_posterior > 1e-100)
     prior = ratio @ weights
     cross = _products(ratio @ first, weighted_scores)
-    hessian = point.hessian
+    hessian = whole.point.hessian
     hessian += _products(weighted_scores * prior, scores)
     hessian -= _products(gradients * outer_posterior, gradients)
     hessian[places] += cross
     hessian[:, places] += cross.T
     hessian[np.ix_(places, places)] += np.tensordot(second, ratio.T @ likelihood)
-    return point, prior * likelihood
+    return whole, prior * likelihood
 
 
 def _products(first: Floats, second: Floats) -> Floats:
@@ -229,5 +236,5 @@ def _parents(rows: ModelRows) -> list[Ints]:
     ]
 
 
-def _impossible(size: int) -> Point:
-    return Point(-np.inf, np.zeros(size), np.zeros((size, size)))
+def _impossible(size: int) -> Integral:
+    return Integral(Point(-np.inf, np.zeros(size), np.zeros((size, size))), np.zeros((0, size)))

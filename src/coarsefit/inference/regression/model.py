@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from coarsefit.arrays import Floats
-from coarsefit.inference.mixing import Beta
+from coarsefit.inference.mixing import Beta, Normal
 from coarsefit.inference.newton import Optimum, Point, complement
 from coarsefit.inference.profile import FINE, ROUGH, Calibration, Quantity, Surface
 from coarsefit.inference.regression.basis import Basis, leans_on
@@ -20,6 +20,7 @@ FEW_CLUSTERS = 10
 _MANY_CLUSTERS = 20
 _SHARP_CLUSTER = 50  # Its information: about as many positive pools.
 _MANY_ROWS = 2_000
+_MOST_INFLATION = 4  # Beyond this it is the noise of a nearly flat likelihood.
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,8 +160,22 @@ class Model:
         for clusters, (shares, axes) in self._within_clusters:
             parts = (vectors[:, : len(axes)] @ axes) ** 2
             if (parts @ (1 / np.maximum(shares, 1e-30)) > 2 * parts.sum(axis=1)).any():
-                return Calibration(clusters, clusters - int(np.sum(shares < 1e-9)))
+                return Calibration(clusters, clusters - int(np.sum(shares < 1e-9)), self.inflation)
         return Calibration()
+
+    @cached_property
+    def inflation(self) -> float:
+        """Nested betas or gammas fix how the sites' variance grows with their village's rate.
+
+        Where it grows faster, they understate the mean's variance, and the sandwich shows by how
+        much.
+        """
+        spread = self.likelihood.spread
+        if not spread or len(spread) < 2 or isinstance(spread.form, Normal):
+            return 1.0
+        if self.separation.free.size or self.spread_unknown or not self.optimum.converged:
+            return 1.0
+        return float(np.clip(self.likelihood.sandwich_ratio(self.optimum.x), 1, _MOST_INFLATION))
 
     @cached_property
     def _within_clusters(self) -> list[tuple[int, tuple[Floats, Floats]]]:
