@@ -1,31 +1,19 @@
-"""Catches and trap-nights as tables give them, for the vector index. Effort is never guessed."""
+"""The options that state the trapping effort, which is never guessed, and their filters."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from coarsefit.arrays import Bools, Floats, Ints, max_by, min_by, rank, sum_by
+from coarsefit.arrays import Floats
 from coarsefit.errors import InputError, flag, quoted
-from coarsefit.inference.vector_index import Trapping
-from coarsefit.model.groups import Groups
 from coarsefit.model.rule import fold
 from coarsefit.options import several
-from coarsefit.tables import where
-from coarsefit.tables.cells import factorise
 from coarsefit.tables.conditions import Condition, conditions
-from coarsefit.tables.dates import CLOCK
-from coarsefit.tables.periods import DAY_NAME, TIME_NAME
-from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
-from coarsefit.tables.source import companion, source
-from coarsefit.tables.table import OpenTable, open_table, split_part
-
-_PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
+from coarsefit.tables.source import source
+from coarsefit.tables.table import OpenTable, split_part
 
 
 @dataclass(frozen=True)
@@ -76,217 +64,6 @@ class Effort:
             )
 
 
-class Catches(NamedTuple):
-    """A collection's nights are NaN where only the roster knows them."""
-
-    groups: Groups
-    pairs: Groups  # By group and species.
-    trapping: Trapping
-    total_nights: Floats  # For each group; NaN where they are simply those of its collections.
-    remarks: Sequence[str]
-    other_traps: Mapping[str, set[str]]  # In each --trap, the labels that --catches-where drops.
-
-
-class CatchColumns:
-    """Where one table holds the collections and their nights."""
-
-    def __init__(self, table: OpenTable, effort: Effort) -> None:
-        self.effort = effort
-        self.by = {name: table.field(name, "by") for name in effort.by}
-        self.species = table.field(effort.species, "species")
-        self.traps = {name: table.field(name, "trap") for name in effort.trap}
-        self.tests = [(table.field(c.column, "catches_where"), c) for c in effort.catches_where]
-        self.nights: Field | float | None = None
-        self.total: Field | float | None = None
-        if effort.nights is not None and not self._is_left_to_roster(table):
-            self.nights = table.value(effort.nights, "nights")
-        if effort.total_nights is not None and not effort.has_roster:
-            self.total = table.value(effort.total_nights, "total_nights")
-        # A column of nights that is not said to be a total may be each site's own.
-        self.doubts_total = (
-            isinstance(self.total, Field)
-            and not self.traps
-            and "total" not in str(effort.total_nights).lower()
-        )
-        self.places = [
-            Field(column, "trap")
-            for column, name in enumerate(table.scan.columns)
-            if self.doubts_total and _PLACE.search(name)
-        ]
-        # A collection that spans several sites, or more dates than it has nights, lacks a --trap.
-        self.days = self._unnamed(table, DAY_NAME)
-        self.sites = [] if "total" in str(effort.nights).lower() else self._unnamed(table, _PLACE)
-
-    def _unnamed(self, table: OpenTable, kind: re.Pattern[str]) -> list[Field]:
-        """The first column of a kind that no --trap names."""
-        columns = table.scan.columns
-        named = [columns[field.column] for field in self.traps.values() if not field.part]
-        if not self.traps or self.nights is None or any(map(kind.search, named)):
-            return []
-        return [Field(i, "where") for i, name in enumerate(columns) if kind.search(name)][:1]
-
-    def _is_left_to_roster(self, table: OpenTable) -> bool:
-        effort = self.effort
-        if not effort.has_roster:
-            return False
-        is_column = isinstance(effort.nights, str) and re.search("[^0-9.]", effort.nights)
-        is_elsewhere = (
-            is_column and effort.total_nights is None and not table.has(str(effort.nights))
-        )
-        return not effort.trap or bool(is_elsewhere)
-
-    @property
-    def fields(self) -> list[Field | float]:
-        stated = [role for role in (self.nights, self.total) if role is not None]
-        tested = [field for field, _ in self.tests]
-        return [
-            *self.by.values(),
-            self.species,
-            *self.traps.values(),
-            *stated,
-            *tested,
-            *self.places,
-            *self.days,
-            *self.sites,
-        ]
-
-    def read(self, rows: Rows, count: Callable[[Rows], Floats], are_pools: bool) -> Catches:
-        """Rows of species that were not asked for still show that a trap was set."""
-        rows, other_species, of_other_traps = self._chosen(rows)
-        remarks = list(rows.remarks)
-        for field in self.traps.values():
-            rows.refuse(
-                rows.blank(field),
-                field,
-                lambda _: "a collection needs this to be told from others.",
-            )
-        caught = count(rows) * rows.count
-        groups, group = read_groups(rows, self.by)
-        collections, collection = read_groups(rows, self.by | self.traps)
-        nameless = rows.blank(self.species) & (caught == 0)  # How an empty trap is often written.
-        own = rows.live & ~other_species & ~nameless
-        pairs, pair = read_groups(rows.among(own), {**self.by, self.effort.species: self.species})
-
-        repeats = are_pools or sum_by(pair[own], rows.count[own], pairs.count).max(initial=0) > 1
-        if repeats and self.nights is not None and not self.traps:
-            names = [n for n in rows.scan.columns if _PLACE.search(n) or DAY_NAME.search(n)]
-            likely = " and ".join(f"`--trap {name.strip()}`" for name in names[:3])
-            raise InputError(
-                "Several rows may share one trap's nights, so they cannot simply be added up. "
-                "Name the columns that tell one collection from another with "
-                f"{likely or '--trap'}. Or, if the number is each group's total, give it as "
-                "--total-nights.",
-                option="trap",
-            )
-        if self.doubts_total:
-            self._require_one_place(rows, group, groups.count, repeats and not are_pools)
-
-        nights = _agreed(rows, self.nights, "nights", collection, collections.count)
-        for field in self.days:
-            _require_few(rows, field, collection, nights, "date")
-        for field in self.sites:
-            _require_few(rows, field, collection, np.ones_like(nights), "site")
-
-        home = np.zeros(collections.count, dtype=np.int64)
-        home[collection[rows.live]] = group[rows.live]
-        catch, catches = rank(
-            collection[own] * pairs.count + pair[own], collections.count * pairs.count
-        )
-        example = np.zeros(catches, dtype=np.int64)
-        example[catch] = np.flatnonzero(own)
-        trapping = Trapping(
-            groups=groups.count,
-            group=home,
-            nights=nights,
-            copies=np.ones(collections.count),
-            collection=collection[example],
-            pair=pair[example],
-            caught=sum_by(catch, caught[own], catches),
-        )
-        total = _agreed(rows, self.total, "total_nights", group, groups.count)
-        other_traps = {
-            name: labels_in(rows, field, of_other_traps) - labels_in(rows, field, rows.live)
-            for name, field in self.traps.items()
-            if of_other_traps.any() and not TIME_NAME.search(name)
-        }
-        return Catches(groups, pairs, trapping, total, remarks, other_traps)
-
-    def _chosen(self, rows: Rows) -> tuple[Rows, Bools, Bools]:
-        """The collections that count, their rows of other species, and the rows of other traps."""
-        tests = [*rows.tests, *self.tests]
-        on_species = [test for test in tests if test[0].column == self.species.column]
-        rows = rows.among(rows.live | rows.left_out)
-        rows.leave_out(
-            where.excluded(rows, [test for test in rows.tests if test not in on_species])
-        )
-        with as_catches_where():
-            own = [test for test in self.tests if test not in on_species]
-            of_other_traps = where.excluded(rows, own) & rows.live
-        rows.leave_out(of_other_traps)
-        return rows, where.excluded(rows, on_species), of_other_traps
-
-    def _require_one_place(self, rows: Rows, group: Ints, groups: int, repeats: bool) -> None:
-        varied = [
-            rows.name(field)
-            for field in self.places
-            if _differs(rows, rows.texts(field).index.astype(np.float64), group, groups).any()
-        ]
-        if varied or repeats:
-            name = self.effort.total_nights
-            what = f"values of {quoted(varied[0])}" if varied else "catches of one species"
-            raise InputError(
-                f"A group has several {what}, and {quoted(name)} may be the nights of each or of "
-                f"them all. For each, give `--nights {name}` and `--trap "
-                f"{varied[0] if varied else 'COL'}`. For all, give --total-nights as a number, or "
-                "put the word total in the column's name.",
-                option="total_nights",
-            )
-
-
-def _require_few(rows: Rows, field: Field, collection: Ints, most: Floats, noun: str) -> None:
-    """Refuse a collection with more dates, or sites, than the `most` that its nights can cover."""
-    filled = rows.live & ~rows.blank(field)
-    texts = rows.texts(field)
-    label = factorise(texts.distinct.str.replace(CLOCK, "").str.to_lowercase())[1][texts.index]
-    pairs = np.unique(np.c_[collection[filled], label[filled]], axis=0)
-    found = np.bincount(pairs[:, 0], minlength=len(most))
-    for worst in np.flatnonzero(found > np.maximum(most, 1))[:1]:
-        name = rows.name(field)
-        limit = f", but its trap-nights are only {most[worst]:g}" if noun == "date" else ""
-        other = " If a column holds the nights of them all, put the word total in its name."
-        raise InputError(
-            f"One collection has {found[worst]:,} different values of {quoted(name)}{limit}. Add "
-            f"`--trap {name}`, so that each {noun} counts as a collection with nights of its own."
-            + other
-            * (noun == "site"),
-            option="trap",
-            column=name,
-        )
-
-
-def read_catches(data: object, caught: str, effort: Effort, options: Mapping[str, Any]) -> Catches:
-    """A second table, with the pools' names for its groups and species."""
-
-    def numbers(rows: Rows) -> Floats:
-        values = rows.numbers(count)
-        is_valid = (values >= 0) & (values < 1e15)
-        rows.refuse(~is_valid, count, lambda _: "a catch must be a number, 0 or more.")
-        return values
-
-    try:
-        names = [*effort.by, effort.species, caught, *effort.trap]
-        table = open_table(companion(data, options), names)
-        table, remarks = filtered(table, options.get("where", ()), "catches")
-        count = table.field(caught, "caught")
-        columns = CatchColumns(table, effort)
-        rows = table.rows([*columns.fields, count])
-        catches = columns.read(rows, numbers, are_pools=False)
-    except InputError as error:
-        raise error.within("In --catches", option="catches") from None
-    own = [f"In --catches: {remark}" for remark in (*rows.remarks, *catches.remarks)]
-    return catches._replace(remarks=[*remarks, *own])
-
-
 @contextmanager
 def as_catches_where() -> Iterator[None]:
     """Its conditions are read as those of --where are."""
@@ -295,10 +72,6 @@ def as_catches_where() -> Iterator[None]:
     except InputError as error:
         message = error.message.replace("--where", "--catches-where")
         raise InputError(message, option="catches_where") from None
-
-
-def labels_in(rows: Rows, field: Field, among: Bools) -> set[str]:
-    return set(rows.comparable(field).filter(among).unique())
 
 
 def has_column(table: OpenTable, name: str) -> bool:
@@ -326,24 +99,3 @@ def read_nights(rows: Rows, role: Field | float, option: str, least: float = 1e-
     is_valid = (nights >= least) & (nights < 1e15)
     rows.refuse(~is_valid, role, lambda _: f"trap-nights must be a number {bound}.", option)
     return nights
-
-
-def _agreed(rows: Rows, role: Field | float | None, option: str, unit: Ints, count: int) -> Floats:
-    """The nights of each collection or group, which all its rows must state alike."""
-    if role is None:
-        return np.full(count, np.nan)
-    nights = read_nights(rows, role, option)
-    rows.refuse(
-        _differs(rows, nights, unit, count)[unit],
-        role,
-        lambda _: (
-            f"rows of one {'collection' if option == 'nights' else 'group'} give different numbers "
-            "of trap-nights. Correct them, or tell the collections apart with --nights and --trap."
-        ),
-    )
-    return max_by(unit[rows.live], nights[rows.live], count)
-
-
-def _differs(rows: Rows, values: Floats, unit: Ints, count: int) -> Bools:
-    live = rows.live
-    return max_by(unit[live], values[live], count) > min_by(unit[live], values[live], count)

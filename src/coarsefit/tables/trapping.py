@@ -15,12 +15,8 @@ from coarsefit.model.cells import Cells
 from coarsefit.model.groups import Groups
 from coarsefit.model.hidden import BINOMIAL
 from coarsefit.model.reports import Origin, Recorded
-from coarsefit.tables.effort import (
-    CatchColumns,
-    Catches,
-    Effort,
-    read_catches,
-)
+from coarsefit.tables.catches import CatchColumns, Catches, read_catches
+from coarsefit.tables.effort import Effort
 from coarsefit.tables.labels import label_key
 from coarsefit.tables.layout import open_layout
 from coarsefit.tables.pools import trials_held
