@@ -139,6 +139,9 @@ def test_a_total_that_says_so_is_skipped_and_counted(rows):
         NORTH + "Total,2,50,6\n" + SOUTH + "Total,2,50,4\nStatewide,2,100,10\n",
         NORTH + "Upper total,2,50,6\n" + SOUTH + "Lower total,2,51,4\n",
         NORTH + SOUTH + "Total,,100,10\nAverage,,25,2\n",
+        NORTH + SOUTH + "Lowest,1,20,1\nHighest,1,30,4\n",
+        NORTH + SOUTH + "Median,1,25,2\n",
+        NORTH + SOUTH + "Geometric mean,1,25,2\n",
         NORTH + SOUTH + "Total,,100,10\nMin,,20,1\nMax,,30,4\n",
         NORTH + SOUTH + "Mean,,25,2\nSD,,4,1\nMedian,,25,2\n",
     ],
@@ -171,6 +174,22 @@ def test_an_honest_row_that_is_a_sum_is_never_lost(rows, expected, totals):
 def test_a_mean_shows_that_the_rows_above_it_are_data():
     rows = "A,1,20,2\nB,1,30,4\nC,1,12,3\nD,1,62,9\nMean,,31,4.5\n"
     assert counted(HEAD + rows, **BATCHES, totals="skip") == (18, 124)
+
+
+@pytest.mark.parametrize("mean", ["NE,Mean", "Mean,"])
+@pytest.mark.parametrize("zone", ["SE,1,8,0\nSE,2,14,4\n", "SE,1,22,4\n"])
+def test_a_zone_under_a_mean_is_no_standard_error(mean, zone):
+    rows = f"NE,1,10,1\nNE,2,12,3\n{mean},11,2\n{zone}{mean},11,2\n"
+    assert counted(HEAD + rows, **BATCHES, totals="skip") == (8, 44)
+
+
+def test_labels_on_subtotals_of_two_levels():
+    week = "{},,,44,7\n,North,,22,3\n,,A,10,1\n,,B,12,2\n,South,,22,4\n,,C,8,1\n,,D,14,3\n"
+    text = f"week,zone,site,pools,positive\n{week.format(30)}{week.format(31)}Grand Total,,,88,14\n"
+    fits = cf.fit(io.StringIO(text), by=["week", "zone"], totals="skip", blanks="fill", **BATCHES)
+    assert [(*fit.group.values(), fit.positives) for fit in fits] == [
+        (week, *zone) for week in ("30", "31") for zone in (("North", 3), ("South", 4))
+    ]
 
 
 def test_a_label_that_adds_up_some_of_the_rows_wherever_it_stands():

@@ -49,10 +49,11 @@ def lower_headings(body: Body, totals: Bools, fields: Sequence[Field]) -> Body:
     for column in {field.column for field in fields if field.is_label}:
         cells = body.column(column)
         if cells[first] == "":
-            labels = cells[heads].str.replace(rf"(?i)\W*\b({TOTAL_WORDS})\b\W*", "")
-            below = cells[heads + 1]
-            lowered = cells.clone().scatter(heads + 1, labels.zip_with(below == "", below))
-            body = body.with_column(column, lowered)
+            labels = cells.str.replace(rf"(?i)\W*\b({TOTAL_WORDS})\b\W*", "")
+            # Subtotals of several levels may stand one under another.
+            source = _row_above((labels == "").to_numpy() & totals, ~np.r_[False, totals[:-1]])
+            found = heads[(source[heads] >= 0) & (cells[heads + 1] == "").to_numpy()]
+            body = body.with_column(column, cells.clone().scatter(found + 1, labels[source[found]]))
     return body
 
 

@@ -11,8 +11,8 @@ from coarsefit.arrays import Bools, Ints
 from coarsefit.tables.cells import factorise
 from coarsefit.tables.scans.body import Body
 
-_MEANS = "averages?|avg|mean"
-_STATISTICS = r"min(imum)?|max(imum)?|median|std?\.? ?dev|standard (deviation|error)"
+_MEANS = "averages?|avg|(geo|geometric |arithmetic )?mean"
+_STATISTICS = r"min(imum)?|max(imum)?|lowest|highest|median|std?\.? ?dev|standard (deviation|error)"
 _INITIALS = r"sd|std|sem?|cv|n|count|range"  # SE is a zone too, and SD a state.
 TOTAL_WORDS = (
     f"{_MEANS}|cumulative|ytd|"  # Such a row sums up others too, if not as their sum.
@@ -78,18 +78,26 @@ def read_labels(body: Body, header: Sequence[str]) -> TotalLabels:
 
 
 def summary_rows(body: Body, named: Bools) -> tuple[Bools, Bools]:
-    """The rows labelled as means, and those of other statistics that stand beside a summary."""
+    """The rows labelled as means, and those of other statistics that sum up the rows above."""
 
     def labelled(words: str) -> Bools:
-        has = pl.all().str.contains(rf"(?i)^({words})[.:]?$")
-        return body.cells.select(pl.any_horizontal(has)).to_series().to_numpy()
+        return body.cells.select(pl.all().str.contains(rf"(?i)^({words})[.:]?$")).to_numpy()
 
-    mean, statistic = labelled(_MEANS) & named, labelled(_STATISTICS)
-    if not (mean | statistic).any():
-        return mean, statistic
-    summary = named | statistic
-    statistic = statistic & (np.r_[False, summary[:-1]] | np.r_[summary[1:], False])
-    any_kind = labelled(f"{_STATISTICS}|{_INITIALS}")
+    def above(cells: Bools) -> Bools:
+        return np.concatenate([np.zeros_like(cells[:1]), cells[:-1]])
+
+    def below(cells: Bools) -> Bools:
+        return above(cells[::-1])[::-1]
+
+    mean, worded = labelled(_MEANS) & named[:, None], labelled(_STATISTICS)
+    if not (mean | worded).any():
+        return mean[:, 0], worded[:, 0]
+    repeated = body.cells.select(pl.all().eq_missing(pl.all().shift(-1))).to_numpy()
+    alone = ~repeated & ~above(repeated)  # A label that stands twice running names a group.
+    summary = named[:, None] | worded
+    is_last = np.r_[body.after_gap[1:], True][:, None]
+    statistic = worded & alone & (above(summary) | below(summary) | is_last)
+    following = (worded | (labelled(_INITIALS) & ~below(mean))) & alone
     for _ in range(4):
-        statistic |= any_kind & np.r_[False, (mean | statistic)[:-1]]
-    return mean, statistic
+        statistic |= following & above(mean | statistic)
+    return np.asarray(mean.any(axis=1)), np.asarray(statistic.any(axis=1))
