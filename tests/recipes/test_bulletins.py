@@ -139,6 +139,8 @@ def dated(*days, **columns):
         (dated("2023-07-25", "2024-07-24", week=[30, 30]), "date:year"),
         (dated("2023-12-27", "2024-01-17", week=[52, 3]), "date:year"),
         (dated("", "", week=[30, 30], CollectionYear=[2023, 2024]), "CollectionYear"),
+        (dated("", "", week=[30, 30], Collected=["2023-07-25", "2024-07-24"]), "Collected:year"),
+        (dated("", "", week=[30, 30], Jahr=[2023, 2024]), "Jahr"),
         (dated("", "", week=[38, 30], surv_year=[2023, 2024]), "surv_year"),
     ],
 )
@@ -147,6 +149,18 @@ def test_the_latest_week_is_never_that_of_another_year(pools, way):
         cf.fit(pools, latest="week")
     (row,) = cf.fit(pools, latest=[way, "week"])
     assert (row.pools, row.group["week"]) == (1, str(pools["week"][1]))
+
+
+def test_week_52_is_not_later_than_the_week_2_that_follows_it():
+    pools = dated("", "", "", "", season=["2022-23", *["2023-24"] * 3], week=[2, 52, 1, 2])
+    with refused("runs through New Year"):
+        cf.fit(pools, latest=["season", "week"])
+    assert cf.fit(pools, latest="week", seasons="season")[0].group["week"] == "2"
+
+
+def test_a_wet_season_is_no_year():
+    pools = dated("", "", "", month=[3, 7, 11], season=["dry", "wet", "dry"])
+    assert cf.fit(pools, latest="month")[0].group["month"] == "11"
 
 
 def test_a_birth_year_does_not_divide_the_latest_week():

@@ -4,14 +4,16 @@ import re
 
 import numpy as np
 
-from coarsefit.arrays import Floats
+from coarsefit.arrays import Floats, Ints
 from coarsefit.model.groups import OVERALL, Groups, Key
 from coarsefit.tables.dates import first_day, month_number
 
 TIME_NAME = re.compile(r"(?i)week|(?<![a-z])(wk|day)|year|date|month|season|semaine|semana|woche")
-# The day on which a sample was taken, and not one on which it was handled later.
+_DATE = r"date|datum|fecha|^\W*(collected|sampled)(\W+on)?\W*$"
+# A date in a sample's life; and the day on which it was taken, not one on which it was handled.
+DATE_NAME = re.compile(rf"(?i)^(?!.*(birth|expir|updat|valid|candid))(?=.*({_DATE}))")
 DAY_NAME = re.compile(
-    r"(?i)^(?!.*(test|report|result|receiv|process|submit|extract|updat|add)).*date"
+    DATE_NAME.pattern + r"(?!.*(test|report|result|receiv|process|submit|extract|add))"
 )
 
 
@@ -51,3 +53,13 @@ def positions(key: Key) -> Floats:
 def _number(label: str) -> float:
     found = re.findall(r"^-?\d+(?:\.\d+)?$|\d+", label, re.ASCII)
     return float(found[-1] if found else month_number(label) or np.nan)
+
+
+def spans_new_year(name: str, key: Key, present: Ints) -> bool:
+    """Whether numbered weeks or months hold both ends of a year, with a long pause between."""
+    in_a_year = 12 if "month" in name.lower() else 52
+    if key.dated or not TIME_NAME.search(name) or re.search("(?i)day", name):
+        return False
+    places = positions(key)[present]
+    has_ends = places[0] <= 1 and in_a_year <= places[-1] <= in_a_year + 1
+    return bool(has_ends and np.diff(places).max() > in_a_year / 6)

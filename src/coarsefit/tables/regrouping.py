@@ -12,6 +12,7 @@ from coarsefit.model.groups import OVERALL, Groups
 from coarsefit.model.reports import GroupedReports, Origin, Recorded
 from coarsefit.model.rule import fold
 from coarsefit.options import several
+from coarsefit.tables.periods import spans_new_year
 
 _OPTIONS = ("overall", "latest")
 
@@ -94,6 +95,13 @@ def _latest(groups: Groups, names: Sequence[str], has_data: Bools) -> tuple[Bool
         labelled = chosen & ~key.blank()
         if not (labelled & has_data).any():
             raise InputError(f"No tested pool has a value in {quoted(name)}.", option="latest")
+        if spans_new_year(name, key, np.unique(key.index[labelled])):
+            raise InputError(
+                f"{quoted(name)} runs through New Year, so its highest value may not be the "
+                "latest. Give --latest a part of a column of dates, such as date:epiweek, or name "
+                "the column of seasons with --seasons.",
+                option="latest",
+            )
         last = key.index[labelled & has_data].max()
         if later := [key.labels[i] for i in np.unique(key.index[labelled]) if i > last]:
             remarks.append(
