@@ -285,6 +285,39 @@ def test_several_sites_never_share_the_nights_of_one():
     assert (found[0].nights, found[0].caught) == (3, 35)
 
 
+@pytest.mark.parametrize(
+    ("columns", "trap", "lacking"),
+    [
+        ({"Site": "a", "Week": [1, 2]}, "Site", "Week"),
+        ({"Site": "a", "Collected": ["2024-07-01", "2024-07-08"]}, "Site", "Collected"),
+        ({"Site": "a", "Trap ID": [1, 2]}, "Site", "Trap ID"),
+        ({"Week": 1, "Trap Method": "CDC", "Site": ["a", "b"]}, "Week", "Site"),
+        ({"Week": 1, "Plate location": ["A1", "A2"], "Parasite": ["x", "y"]}, "Week", None),
+    ],
+)
+def test_a_collection_is_of_one_trap_at_one_time(columns, trap, lacking):
+    pools = pl.DataFrame({**columns, "species": "pip", "size": [10, 20], "result": 0})
+    options = {"species": "species", "nights": 1}
+    if lacking:
+        with refused(f"2 different values of '{lacking}'"):
+            cf.vector_index(pools, trap=trap, **options)
+    found = cf.vector_index(pools, trap=[trap, *filter(None, [lacking])], **options)
+    assert found.nights == (2 if lacking else 1)
+
+
+@pytest.mark.parametrize("heading", ["trap", "Trap ID"])
+def test_a_roster_with_no_dates_holds_for_one_visit(heading):
+    def roster():
+        return io.StringIO(f"{heading}\na\nb\nCity Park\nd\n")
+
+    pools = POOLS.rename({"trap": heading})
+    options = {"species": "species", "nights": 1, "trap": [heading, "week"]}
+    with refused("2 nights at one trap.*Group by week"):
+        cf.vector_index(pools, roster=roster(), **options)
+    weeks = cf.vector_index(pools, roster=roster(), by="week", **options)
+    assert [week.nights for week in weeks] == [4, 4]
+
+
 def test_a_roster_cannot_add_the_nights_of_traps_whose_catches_are_left_out():
     pools = POOLS.with_columns(kind=pl.Series(list("LLGGL")))
     options = {"nights": 1, "trap": "trap", "catches_where": "kind=L", **INDEX}

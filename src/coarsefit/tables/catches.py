@@ -13,15 +13,19 @@ from coarsefit.model.groups import Groups
 from coarsefit.tables import where
 from coarsefit.tables.cells import factorise
 from coarsefit.tables.dates import CLOCK
-from coarsefit.tables.effort import Effort, as_catches_where, filtered, read_nights
-from coarsefit.tables.periods import DAY_NAME, TIME_NAME
+from coarsefit.tables.effort import Effort, TrapsSeen, as_catches_where, filtered, read_nights
+from coarsefit.tables.periods import DAY_NAME
 from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
 from coarsefit.tables.source import companion
 from coarsefit.tables.table import OpenTable, open_table
 
-_PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
+_PLACE = re.compile(
+    r"(?i)^\W*(collection|sampl(e|ing)|survey|field|trap|named)?[\W_]*(site|location|station|trap)s?"
+    r"[\W_]*(id|name|code|no|num|number)?\W*(\(.*\))?\W*$"
+)
+_WEEK = re.compile(r"(?i)week|(?<![a-z])wk")
 
 
 class Catches(NamedTuple):
@@ -32,7 +36,7 @@ class Catches(NamedTuple):
     trapping: Trapping
     total_nights: Floats  # For each group; NaN where they are simply those of its collections.
     remarks: Sequence[str]
-    other_traps: Mapping[str, set[str]]  # In each --trap, the labels that --catches-where drops.
+    traps: TrapsSeen
 
 
 class CatchColumns:
@@ -57,21 +61,17 @@ class CatchColumns:
             and "total" not in str(effort.total_nights).lower()
         )
         self.places = [
-            Field(column, "trap")
-            for column, name in enumerate(table.scan.columns)
-            if self.doubts_total and _PLACE.search(name)
+            Field(column, "trap") for column in _places(table.scan.columns) if self.doubts_total
         ]
         # A collection that spans several sites, or more dates than it has nights, lacks a --trap.
-        self.days = self._unnamed(table, DAY_NAME)
-        self.sites = [] if "total" in str(effort.nights).lower() else self._unnamed(table, _PLACE)
-
-    def _unnamed(self, table: OpenTable, kind: re.Pattern[str]) -> list[Field]:
-        """The first column of a kind that no --trap names."""
-        columns = table.scan.columns
-        named = [columns[field.column] for field in self.traps.values() if not field.part]
-        if not self.traps or self.nights is None or any(map(kind.search, named)):
-            return []
-        return [Field(i, "where") for i, name in enumerate(columns) if kind.search(name)][:1]
+        self.days: list[Field] = []
+        self.sites: list[Field] = []
+        if self.traps and self.nights is not None:
+            whole = {field.column for field in self.traps.values() if not field.part}
+            times = _times(table.scan.columns)
+            self.days = [Field(i, "where") for i in times[:1] if whole.isdisjoint(times)]
+            if "total" not in str(effort.nights).lower():
+                self.sites = [Field(i, "where") for i in _places(table.scan.columns)]
 
     def _is_left_to_roster(self, table: OpenTable) -> bool:
         effort = self.effort
@@ -117,12 +117,13 @@ class CatchColumns:
 
         repeats = are_pools or sum_by(pair[own], rows.count[own], pairs.count).max(initial=0) > 1
         if repeats and self.nights is not None and not self.traps:
-            names = [n for n in rows.scan.columns if _PLACE.search(n) or DAY_NAME.search(n)]
-            likely = " and ".join(f"`--trap {name.strip()}`" for name in names[:3])
+            names = rows.scan.columns
+            found = [*_places(names)[:1], *_times(names)[:1]]
+            likely = " and ".join(f"`--trap {names[i].strip()}`" for i in found)
             raise InputError(
                 "Several rows may share one trap's nights, so they cannot simply be added up. "
-                "Name the columns that tell one collection from another with "
-                f"{likely or '--trap'}. Or, if the number is each group's total, give it as "
+                "Name every column that tells one collection from another, by place and by time, "
+                f"with {likely or '--trap'}. Or, if the number is each group's total, give it as "
                 "--total-nights.",
                 option="trap",
             )
@@ -132,8 +133,10 @@ class CatchColumns:
         nights = _agreed(rows, self.nights, "nights", collection, collections.count)
         for field in self.days:
             _require_few(rows, field, collection, nights, "date")
+        # The nights of a named site may be those of its several traps.
+        most = nights if any(map(_PLACE.search, self.traps)) else np.ones_like(nights)
         for field in self.sites:
-            _require_few(rows, field, collection, np.ones_like(nights), "site")
+            _require_few(rows, field, collection, most, "site")
 
         home = np.zeros(collections.count, dtype=np.int64)
         home[collection[rows.live]] = group[rows.live]
@@ -152,12 +155,23 @@ class CatchColumns:
             caught=sum_by(catch, caught[own], catches),
         )
         total = _agreed(rows, self.total, "total_nights", group, groups.count)
-        other_traps = {
-            name: _labels_in(rows, field, of_other_traps) - _labels_in(rows, field, rows.live)
-            for name, field in self.traps.items()
-            if of_other_traps.any() and not TIME_NAME.search(name)
+        seen = self._traps_seen(rows, of_other_traps, collection, nights)
+        return Catches(groups, pairs, trapping, total, remarks, seen)
+
+    def _traps_seen(
+        self, rows: Rows, left_out: Bools, collection: Ints, nights: Floats
+    ) -> TrapsSeen:
+        if not self.effort.has_roster:
+            return TrapsSeen({}, 0)
+        places = {name: self.traps[name] for name in self.effort.places}
+        others = {
+            name: _labels_in(rows, field, left_out) - _labels_in(rows, field, rows.live)
+            for name, field in places.items()
         }
-        return Catches(groups, pairs, trapping, total, remarks, other_traps)
+        traps, trap = read_groups(rows, self.by | places)
+        home = np.zeros(len(nights), dtype=np.int64)
+        home[collection[rows.live]] = trap[rows.live]
+        return TrapsSeen(others, sum_by(home, np.nan_to_num(nights), traps.count).max(initial=0))
 
     def _chosen(self, rows: Rows) -> tuple[Rows, Bools, Bools]:
         """The collections that count, their rows of other species, and the rows of other traps."""
@@ -191,6 +205,16 @@ class CatchColumns:
             )
 
 
+def _places(columns: Sequence[str]) -> list[int]:
+    return [i for i, name in enumerate(columns) if _PLACE.search(name)]
+
+
+def _times(columns: Sequence[str]) -> list[int]:
+    """The columns of collection dates, or else those of weeks."""
+    days = [i for i, name in enumerate(columns) if DAY_NAME.search(name)]
+    return days or [i for i, name in enumerate(columns) if _WEEK.search(name)]
+
+
 def _require_few(rows: Rows, field: Field, collection: Ints, most: Floats, noun: str) -> None:
     """Refuse a collection with more dates, or sites, than the `most` that its nights can cover."""
     filled = rows.live & ~rows.blank(field)
@@ -201,10 +225,10 @@ def _require_few(rows: Rows, field: Field, collection: Ints, most: Floats, noun:
     for worst in np.flatnonzero(found > np.maximum(most, 1))[:1]:
         name = rows.name(field)
         limit = f", but its trap-nights are only {most[worst]:g}" if noun == "date" else ""
-        other = " If a column holds the nights of them all, put the word total in its name."
+        other = " If a column holds the nights of them all, --rename it with the word total."
         raise InputError(
             f"One collection has {found[worst]:,} different values of {quoted(name)}{limit}. Add "
-            f"`--trap {name}`, so that each {noun} counts as a collection with nights of its own."
+            f"`--trap {name}`, so that each counts as a collection with nights of its own."
             + other
             * (noun == "site"),
             option="trap",

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from coarsefit.arrays import Floats
 from coarsefit.errors import InputError, flag, quoted
 from coarsefit.model.rule import fold
 from coarsefit.options import several
 from coarsefit.tables.conditions import Condition, conditions
+from coarsefit.tables.periods import DATE_NAME, TIME_NAME
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
 from coarsefit.tables.source import source
@@ -45,6 +46,13 @@ class Effort:
             has_roster=options.get("roster") is not None,
         )
 
+    @property
+    def places(self) -> list[str]:
+        """The columns that tell traps apart, and not their visits."""
+        return [
+            name for name in self.trap if not (TIME_NAME.search(name) or DATE_NAME.search(name))
+        ]
+
     def __post_init__(self) -> None:
         if self.nights is None and self.total_nights is None:
             raise InputError(
@@ -62,6 +70,13 @@ class Effort:
                 "apart with --trap.",
                 option="trap",
             )
+
+
+class TrapsSeen(NamedTuple):
+    """What the catches show of the traps, to which a roster must be true."""
+
+    left_out: Mapping[str, set[str]]  # In each column, the labels that --catches-where drops.
+    most_nights: float  # Of any one trap in one group.
 
 
 @contextmanager

@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from coarsefit.arrays import Floats, sum_by
 from coarsefit.errors import InputError, quoted
 from coarsefit.model.groups import Groups
 from coarsefit.model.rule import fold
-from coarsefit.tables.effort import Effort, filtered, has_column, read_nights
+from coarsefit.tables.effort import Effort, TrapsSeen, filtered, has_column, read_nights
 from coarsefit.tables.pools import read_groups
 from coarsefit.tables.rows import Rows
 from coarsefit.tables.scans.scan import Field
@@ -26,7 +28,7 @@ class TrapRoster(NamedTuple):
 
 
 def read_roster(
-    data: object, effort: Effort, options: Mapping[str, Any], other_traps: Mapping[str, set[str]]
+    data: object, effort: Effort, options: Mapping[str, Any], seen: TrapsSeen
 ) -> TrapRoster:
     """A table of the traps that were set. Its rows' nights add up within each group."""
     option = "nights" if effort.total_nights is None else "total_nights"
@@ -43,8 +45,10 @@ def read_roster(
         role = table.value(stated, option)
         rows = table.rows([*by.values(), *traps.values(), role])
         nights = read_nights(rows, role, option, least=0)
-        for name in other_traps.keys() & traps.keys() if unfiltered else ():
-            _refuse_other_traps(rows, traps[name], other_traps[name])
+        for name in seen.left_out.keys() & traps.keys() if unfiltered else ():
+            _refuse_other_traps(rows, traps[name], seen.left_out[name])
+        if option == "nights" and effort.places and list(traps) == effort.places != effort.trap:
+            _require_every_visit(rows, by | traps, nights, seen.most_nights)
         if traps and len(traps) == len(effort.trap):
             listed, entry = read_groups(rows, by | traps)
             twice = sum_by(entry, rows.count * rows.live, listed.count)[entry] > 1
@@ -74,6 +78,20 @@ def _refuse_other_traps(rows: Rows, field: Field, labels: set[str]) -> None:
             "or list only the traps that count."
         ),
     )
+
+
+def _require_every_visit(
+    rows: Rows, trap: Mapping[str, Field], nights: Floats, seen: float
+) -> None:
+    """A roster with no dates lists a trap once, however often it was emptied in a group."""
+    traps, index = read_groups(rows, trap)
+    listed = sum_by(index, np.where(rows.live, nights, 0) * rows.count, traps.count).max(initial=0)
+    if seen > listed * (1 + 1e-9):
+        raise InputError(
+            f"The collections show {seen:g} nights at one trap within a group, but the roster "
+            f"has at most {listed:g}. Group by week with --by, so that the roster holds for each "
+            "week, or give it a row for each collection."
+        )
 
 
 def _missing_periods(table: OpenTable, effort: Effort, nights: object) -> list[str]:

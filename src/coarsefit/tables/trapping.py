@@ -60,7 +60,7 @@ def read_trapped_pools(
     named = [tested.groups.without(species)[0], found.groups]
     listing = None
     if roster is not None:
-        listing = read_roster(roster, effort, tested.origin.options, found.other_traps)
+        listing = read_roster(roster, effort, tested.origin.options, found.traps)
         listing = _for_each_period(listing, _joined(named, keep_case)[0])
         named.append(listing.groups)
     groups, group_at = _joined(named, keep_case)

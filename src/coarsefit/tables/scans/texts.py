@@ -150,7 +150,10 @@ def _find_header(
     if header.found < len(wanted) or header.filled < 2:
         spaced = under(" ", text.replace("\t", " "))
         better = spaced.found > header.found and (header.filled < 2 or spaced.found == len(wanted))
-        if better or (not wanted and header.filled < 2 <= spaced.filled):
+        # In a list of names, such as a roster, only some rows have a space.
+        widths = [len(line.split()) for line in text.splitlines()[: rows_to_search(options)]]
+        is_table = 3 * sum(width > 1 for width in widths) > 2 * sum(map(bool, widths))
+        if is_table and (better or (not wanted and header.filled < 2 <= spaced.filled)):
             separator, header = " ", spaced
     if not header.filled:
         raise InputError(
