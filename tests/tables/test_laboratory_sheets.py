@@ -359,6 +359,8 @@ def test_a_tap_that_is_sampled_again_is_another_sample():
     assert list(cf.fit(sheet(*lines), tray=TRAY)[0].group) == ["sample"]
     lines.append("tap,2024-06-08,40,9")
     assert [fit.positives for fit in cf.fit(sheet(*lines), tray=TRAY)] == [0, 49, 3]
+    for option in ("by", "across"):
+        assert len(cf.fit(sheet(*lines), tray=TRAY, **{option: "date"})) == 3
     assert "3 trays were read as 2 samples" in str(cf.fit(sheet(*lines), tray=TRAY, by="sample"))
 
 

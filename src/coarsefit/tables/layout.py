@@ -15,7 +15,7 @@ from coarsefit.options import several
 from coarsefit.tables import trays, words
 from coarsefit.tables.commands import storable
 from coarsefit.tables.exports import Recognised
-from coarsefit.tables.periods import DAY_NAME
+from coarsefit.tables.periods import DAY_NAME, TIME_NAME
 from coarsefit.tables.readings import CutOff
 from coarsefit.tables.repeated_pools import count_once
 from coarsefit.tables.roles import ROLES, Roles, has_arrays, named_columns
@@ -102,8 +102,8 @@ class Layout:
             samples = [field for field in samples if field.column not in taken]
             targets = self.export.pooled_over(rows, [*apart, *samples])
             by = [*map(self.export.name, [*targets, *samples]), *by]
-        elif "tray" in self.options and not by and not named:
-            by = self._tray_samples()
+        elif "tray" in self.options and not named and all(map(TIME_NAME.search, by)):
+            by = [*self._tray_samples()[:1], *by] if by else self._tray_samples()
         return replace(self, options={**self.options, "by": by}) if by != list(self.by) else self
 
     def rows(
