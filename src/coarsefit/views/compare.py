@@ -65,6 +65,11 @@ def view(table: ResultTable) -> View:
             f"A group's results were as high as this test can show, so its {quantity} has only a "
             "lower limit, which fit gives. Dilute further, or test smaller pools."
         )
+    if "saturated-clusters" in legend:
+        legend["saturated-clusters"] = (
+            "Some clusters were too high to measure, so their group's mean may be far from its "
+            "estimate. Rely on the lower limit that fit gives, and not on this comparison."
+        )
     return View(title, blocks, legend, _answer(table), [notes.reading(table)])
 
 
