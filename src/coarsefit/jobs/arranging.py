@@ -32,6 +32,7 @@ def arranged(
     if across and across not in by:
         by = own["by"] = [*by, across]
     latest = []
+    week = None
     if seasons:
         if across and fold(across) == fold(seasons):
             raise InputError(
@@ -43,11 +44,12 @@ def arranged(
         latest = [name for name in several(own.pop("latest", None)) if fold(name) != fold(seasons)]
         _, by = reading_options(None, {"by": by, "latest": latest})
         own["by"] = [name for name in by if name != seasons]
-        if not _dated_week(seasons, by):  # Its label holds the year, even across New Year.
+        week = _dated_week(seasons, by)
+        if not week:  # Its label holds the year, even across New Year.
             own["by"].insert(0, seasons)
     results = run(own)
     if seasons:
-        results = _against_earlier(results, seasons, _dated_week(seasons, by), latest)
+        results = _against_earlier(results, seasons, week, latest)
     if level is not None:
         per = results.table.settings["per"]
         results = _with_action_level(

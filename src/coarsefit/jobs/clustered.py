@@ -43,6 +43,7 @@ def fit_survey(fine: Recorded, survey: Survey, method: Method, per: float) -> Ra
     values = {name: np.array([getattr(fit, name) for fit in fits]) for name in RateFit._fields[:-1]}
     settings = settings_of(data.rule, method, per) | survey.settings(data.cells)
     origin = data.origin
+    flags = survey_notes(data.cells, survey, samples, models)
     if method.confidence.side != "both" and method.named_interval is None:
         # A bound decides a pass or a fail, and admitting to more uncertainty must not win a pass.
         exact = estimate(data.cells, method)
@@ -56,8 +57,7 @@ def fit_survey(fine: Recorded, survey: Survey, method: Method, per: float) -> Ra
                 "Where the likelihood-ratio bound was tighter than the exact one for a known "
                 "accuracy and no clusters, the exact one is given."
             )
-    flags = survey_notes(data.cells, survey, samples, models)
-    if (saturated := flags["saturated-clusters"]).any() and method.named_interval is None:
+    elif (saturated := flags["saturated-clusters"]).any() and method.named_interval is None:
         # Pooling the clusters can only understate their mean, whatever the form of their spread.
         pooled_low = estimate(data.cells, method).low
         values["low"] = np.where(saturated, np.minimum(values["low"], pooled_low), values["low"])

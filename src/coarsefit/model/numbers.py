@@ -12,8 +12,8 @@ from coarsefit.options import several
 
 MARKS = {"point": ".", "comma": ","}
 _SPACES = " \u00a0\u202f\u2009'\u2019"
-_SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b\u207a"
-_PLAIN = str.maketrans(_SUPERSCRIPTS + "\u2212\u00d7", "0123456789-+-x")
+SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b\u207a"
+_PLAIN = str.maketrans(SUPERSCRIPTS + "\u2212\u00d7", "0123456789-+-x")
 _RATIO = re.compile(r"(.+?) *(?:/| in | per ) *(.+)|(.+?) *([%\u2030])")
 _POWER = re.compile(r"(?:(.+?) *[x*] *)?10 *(?:\^|\*\*) *\(?([+-]?[0-9]{1,3})\)?")
 _RANGE = re.compile(r"\.\.|:|;| to |[\u2013\u2014]|(?<=[0-9.%]) *-(?= *[0-9.])")
@@ -35,7 +35,7 @@ def quantity(text: str, mark: str) -> Fraction | None:
     """The number that a text spells with this decimal mark, or None."""
     if len(text) > _LONGEST:
         return None
-    text = re.sub(f"(?<=10)(?=[{_SUPERSCRIPTS}])", "^", text.strip().lower()).translate(_PLAIN)
+    text = re.sub(f"(?<=10)(?=[{SUPERSCRIPTS}])", "^", text.strip().lower()).translate(_PLAIN)
     parts = _RATIO.fullmatch(text)
     if not parts:
         return _power(text, mark)

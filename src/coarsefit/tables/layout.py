@@ -103,7 +103,8 @@ class Layout:
             targets = self.export.pooled_over(rows, [*apart, *samples])
             by = [*map(self.export.name, [*targets, *samples]), *by]
         elif "tray" in self.options and not named and all(map(TIME_NAME.search, by)):
-            by = [*self._tray_samples()[:1], *by] if by else self._tray_samples()
+            sample = list(filter(self.table.has, trays.SAMPLE_HEADINGS))[:1]
+            by = [*sample, *(by or self._day_of_repeats(sample))]
         return replace(self, options={**self.options, "by": by}) if by != list(self.by) else self
 
     def rows(
@@ -136,15 +137,14 @@ class Layout:
             tuple(name for name, field in self.by.items() if field.column in targets),
         )
 
-    def _tray_samples(self) -> list[str]:
+    def _day_of_repeats(self, sample: Sequence[str]) -> list[str]:
         """A tap that is sampled again on another day is another sample."""
-        names = list(filter(self.table.has, trays.SAMPLE_HEADINGS))[:1]
-        names += list(filter(DAY_NAME.search, self.table.scan.columns))[:1] if names else []
-        if len(names) < 2:
-            return names
-        fields = [self.table.field(name, "by") for name in names]
+        day = list(filter(DAY_NAME.search, self.table.scan.columns))[:1]
+        if not sample or not day:
+            return []
+        fields = [self.table.field(name, "by") for name in (*sample, *day)]
         rows = self._tally(fields)
-        return names if trays.samples(rows, fields) > trays.samples(rows, fields[:1]) else names[:1]
+        return day if trays.samples(rows, fields) > trays.samples(rows, fields[:1]) else []
 
     def _tally(self, further: Sequence[Field], merge: bool = True, ordered: bool = False) -> Rows:
         roles = [role for roles in self.series for role in roles.values()]

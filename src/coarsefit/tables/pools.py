@@ -166,10 +166,10 @@ def _runs(rows: Rows, layout: Layout, roles: Roles, reading: str) -> _Runs:
 
 def _doubt_powers(rows: Rows, field: Field, amounts: Floats) -> None:
     """A CSV file keeps no superscripts, so a series of doses becomes 103, 104 and 105."""
+    if field.column in rows.scan.types:
+        return
     like_a_power = (amounts >= 100) & (amounts < 110) & (amounts % 1 == 0)
-    if len(np.unique(amounts[like_a_power])) < 3 or not rows.scan.types.keys().isdisjoint(
-        [field.column]
-    ):
+    if len(np.unique(amounts[like_a_power])) < 3:
         return
     if not (rows.live & ~like_a_power & ~np.isin(amounts, (0, 1, 10))).any():
         texts = rows.texts(field)

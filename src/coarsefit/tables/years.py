@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from coarsefit.arrays import Floats, Ints, max_by, min_by, rank
+from coarsefit.arrays import Floats, max_by, min_by
 from coarsefit.errors import InputError, quoted
-from coarsefit.model.groups import Key
+from coarsefit.model.groups import Groups, Key
 from coarsefit.options import several
 from coarsefit.tables.layout import open_layout
 from coarsefit.tables.periods import DATE_NAME, DAY_NAME, TIME_NAME, positions
@@ -68,13 +68,13 @@ def _is_out_of_step(
     if keys[-1].dated or re.match(r"\d{4}", keys[-1].labels[0]):
         return False
     known = rows.live & ~np.isnan(times) & ~np.any([key.blank() for key in keys], axis=0)
-    period: Ints = np.zeros(known.sum(), dtype=np.int64)
-    count = 1
-    for key in keys:
-        period, count = rank(period * len(key.labels) + key.index[known], count * len(key.labels))
-    if not count:
+    if not known.any():
         return False
-    first, last = min_by(period, times[known], count), max_by(period, times[known], count)
+    dated = np.flatnonzero(known)
+    groups, period = Groups.of_rows(
+        {name: key.take(dated) for name, key in zip(latest, keys, strict=True)}, len(dated)
+    )
+    first, last = (extreme(period, times[dated], groups.count) for extreme in (min_by, max_by))
     return bool((last - first > span).any() or first.max() > last[-1] + lag)
 
 

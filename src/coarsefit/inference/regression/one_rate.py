@@ -81,9 +81,6 @@ def rests_on_saturation(model: Model, cells: Cells) -> bool:
     """
     if not model.random or not model.optimum.converged or _boundary(model):
         return False
-    saturated = (point_estimates(cells).status == AT_LIMIT)[cells.group]
-    if not saturated.any():
-        return False
     icc = float(Levels(model, Confidence()).correlations(model.optimum.x)[-1])
     # The intensity where a typical positive comes from, which is E[rate^2] / E[rate].
     with np.errstate(divide="ignore"):
@@ -91,7 +88,10 @@ def rests_on_saturation(model: Model, cells: Cells) -> bool:
             intensity = -np.log1p(-rate_of(model)) - np.log1p(-icc)
         else:
             intensity = rate_of(model) + np.divide(icc, 1 - icc)
-    return bool(intensity * cells.size[saturated].min() > _SATURATING)
+    if not intensity * cells.size.max() > _SATURATING:  # Then no cluster need be fitted alone.
+        return False
+    saturated = (point_estimates(cells).status == AT_LIMIT)[cells.group]
+    return bool(saturated.any() and intensity * cells.size[saturated].min() > _SATURATING)
 
 
 def _boundary(model: Model) -> float:

@@ -104,6 +104,9 @@ def unmarked_totals(
     `other` holds numbers that need not add up, such as a dose, and `groups` the rows' labels.
     `stated` holds the rows that are called totals but are not the sum of these.
     """
+    none = np.zeros(len(values), dtype=np.bool_)
+    if not eligible.any():  # As where the results are words.
+        return none
     values = np.nan_to_num(values)
     for totals in _candidates(values, groups, is_doubled=times_over(stated, values) == 2):
         if not eligible[totals].all():
@@ -115,7 +118,7 @@ def unmarked_totals(
         needed = _TELLING if len(rest) > 2 else _TELLING_OF_TWO_ROWS if varied.sum() > 1 else np.inf
         if bits >= needed + extra and all(_is_plausible(column, totals) for column in other.T):
             return totals
-    return np.zeros(len(values), dtype=np.bool_)
+    return none
 
 
 def times_over(stated: Floats, values: Floats) -> int:
@@ -139,7 +142,7 @@ def _candidates(values: Floats, groups: Sequence[Ints], is_doubled: bool) -> Ite
     half = values.sum(axis=0) / 2
     adds_several = np.zeros(len(values), dtype=np.bool_)
     adds_any = adds_several.copy()
-    for order, length in Blocks(values, ~adds_several).lengths():
+    for order, length in Blocks(values, data=np.ones_like(adds_any)).lengths():
         adds_several[order] |= length > 1
         adds_any[order] |= length > 0
         if ends := _tiling(values[order], length, is_doubled):

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from coarsefit import limits
 from coarsefit.errors import InputError
+from coarsefit.model.numbers import SUPERSCRIPTS
 from coarsefit.tables.scans.sheets import UNSAVED
 
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^>/]*><(?!/)')
@@ -26,9 +27,7 @@ _RAISED = re.compile(
     rb'\s*<(?:\w+:)?vertAlign val="superscript" ?/>(?:\s*<[^<>]*/>){0,20}\s*</(?:\w+:)?rPr>\s*'
     rb"<(?:\w+:)?t(?: [^<>]*)?>)([^<]*)"
 )
-_SUPERSCRIPTS = str.maketrans(
-    "0123456789-\u2212", "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b\u207b"
-)
+_RAISE = str.maketrans("0123456789-\u2212", SUPERSCRIPTS[:11] + SUPERSCRIPTS[10])
 _STRINGS = "xl/sharedStrings.xml"
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 
@@ -121,7 +120,7 @@ def _with_powers(xml: bytes) -> bytes:
         return xml
 
     def raised(found: re.Match[bytes]) -> bytes:
-        text = html.unescape(found[2].decode(errors="replace")).translate(_SUPERSCRIPTS)
+        text = html.unescape(found[2].decode(errors="replace")).translate(_RAISE)
         return found[1] + html.escape(text).encode()
 
     return _RAISED.sub(raised, xml)
