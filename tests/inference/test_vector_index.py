@@ -276,6 +276,12 @@ def test_a_roster_follows_the_filters_and_needs_the_places():
         cf.vector_index(pools, roster=roster.drop("zone"), **options)
 
 
+@pytest.mark.parametrize("heading", ["Mosquito site", "Trap Location Name", "Site address"])
+def test_a_column_of_nights_is_doubted_under_any_heading_of_sites(heading):
+    with refused(f"several values of '{heading}'"):
+        cf.vector_index(POOLS.rename({"trap": heading}), total_nights="nights", **INDEX)
+
+
 def test_several_sites_never_share_the_nights_of_one():
     with refused("2 different values of 'trap'. Add --trap trap"):
         cf.vector_index(POOLS, nights=2, trap="week", **INDEX)

@@ -25,6 +25,8 @@ _PLACE = re.compile(
     r"(?i)^\W*(collection|sampl(e|ing)|survey|field|trap|named)?[\W_]*(site|location|station|trap)s?"
     r"[\W_]*(id|name|code|no|num|number)?\W*(\(.*\))?\W*$"
 )
+# A total of nights is doubted on slighter grounds.
+_LIKE_A_PLACE = re.compile(r"(?i)site|location|station|trap(?![ _.-]*(date|night|type|day))")
 _WEEK = re.compile(r"(?i)week|(?<![a-z])wk")
 
 
@@ -61,7 +63,9 @@ class CatchColumns:
             and "total" not in str(effort.total_nights).lower()
         )
         self.places = [
-            Field(column, "trap") for column in _places(table.scan.columns) if self.doubts_total
+            Field(column, "trap")
+            for column, name in enumerate(table.scan.columns)
+            if self.doubts_total and _LIKE_A_PLACE.search(name)
         ]
         # A collection that spans several sites, or more dates than it has nights, lacks a --trap.
         self.days: list[Field] = []
