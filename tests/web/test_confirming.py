@@ -75,6 +75,15 @@ def test_a_button_names_only_a_column_that_the_table_has(heading, offered):
         assert [b.values["trap.0"] for b in buttons.values() if "trap.0" in b.values] == offered
 
 
+def test_with_no_likely_column_a_button_leads_to_the_field():
+    values = {"nights": "Nights", "species": "Spp", "size": "# Mosquitoes", "report": "Result"}
+    asked = sent("vector_index", POOLS.replace("Site,Date", "Where,When"), values)
+    for reply in (review(asked), run("results", asked)):
+        buttons = answers(reply)
+        assert not any("trap.0" in b.values for b in buttons.values())
+        assert buttons["Go to “Collection”"].focus == "trap"
+
+
 @pytest.mark.parametrize("species", ["Spp", "Species"])
 def test_tables_that_name_things_differently_are_brought_together(species):
     values = {"species": species, "catches": "file", "nights": "Nights", "trap.0": "Site"}
